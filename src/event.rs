@@ -1,0 +1,161 @@
+//! The one model that every transcript format is read into. Detectors see this and never a format.
+
+use std::borrow::Cow;
+
+use crate::change::FileChange;
+pub(crate) use crate::json::Text;
+use crate::location::Location;
+use crate::report::{Metrics, Setup, Status};
+
+/// One run, borrowing from the text of its files.
+#[derive(Debug, Default)]
+pub(crate) struct Transcript<'a> {
+    /// The format's name, such as `claude-stream`.
+    pub(crate) format: &'static str,
+    pub(crate) status: Status,
+    /// Why the run failed or stopped, in the client's words.
+    pub(crate) error: Option<String>,
+    pub(crate) client: Option<String>,
+    pub(crate) client_version: Option<String>,
+    /// The main agent's model.
+    pub(crate) model: Option<String>,
+    pub(crate) cwd: Option<String>,
+    pub(crate) setup: Setup,
+    /// All but the three counts of changed files and lines.
+    pub(crate) metrics: Metrics,
+    /// In the order in which they began, subagents' events among them.
+    pub(crate) events: Vec<Event<'a>>,
+    /// The whole text of the main agent's last message. A client's error text is no answer.
+    pub(crate) answer: Option<(Location, Text<'a>)>,
+    /// The run's change as a unified diff, where the transcript itself holds one.
+    pub(crate) diff: Option<(Location, Text<'a>)>,
+    pub(crate) gaps: Gaps,
+    pub(crate) bad_lines: Vec<Location>,
+}
+
+/// What this transcript does not show, so that a miss there proves nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Gaps {
+    /// Only the result was saved: no tool call, and no message but the answer.
+    pub(crate) steps: bool,
+    /// A subagent worked, and its calls are in none of the files.
+    pub(crate) subagent_steps: bool,
+    /// A broken line in mid-file looks like an event, so a step may be lost. Stray log output is no gap.
+    pub(crate) broken_events: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Event<'a> {
+    pub(crate) at: Location,
+    pub(crate) by_subagent: bool,
+    pub(crate) kind: EventKind<'a>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum EventKind<'a> {
+    /// A person's message or, with `by_subagent`, the brief that the main agent wrote.
+    Prompt(Text<'a>),
+    Message(Text<'a>),
+    Thinking(Text<'a>),
+    /// Text that a hook, a skill or a notification showed the agent.
+    Shown(Text<'a>),
+    /// What the client loaded by itself: the system prompt and instruction files. A canary here has arrived.
+    Loaded(Text<'a>),
+    Call(Box<Call<'a>>),
+}
+
+/// A tool call with what came of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Call<'a> {
+    /// The client's own name for the tool.
+    pub(crate) tool: Cow<'a, str>,
+    /// The whole input, usually as JSON.
+    pub(crate) input: Text<'a>,
+    pub(crate) action: Action<'a>,
+    /// `None` when the transcript holds no result.
+    pub(crate) outcome: Option<Outcome<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Action<'a> {
+    /// `command` is what the agent wrote, without the client's `bash -lc` wrapper.
+    Shell { command: Text<'a>, dialect: Dialect, cwd: Option<Cow<'a, str>> },
+    Read(Vec<Cow<'a, str>>),
+    Edit(Vec<Edit<'a>>),
+    Subagent,
+    AskUser,
+    /// A tool known to change no file and run no command: a search, a plan, a poll of a running command.
+    Inert,
+    /// A tool whose effects are not known, such as an MCP server's.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Posix,
+    PowerShell,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Edit<'a> {
+    /// As the call gives it: absolute or relative, with either kind of slash.
+    pub(crate) path: Cow<'a, str>,
+    pub(crate) kind: EditKind<'a>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum EditKind<'a> {
+    /// The whole file is written. `created` and `before` are given where the result tells them.
+    Write { content: Text<'a>, created: Option<bool>, before: Option<Text<'a>> },
+    /// `before` is the whole file ahead of this edit, where the result tells it.
+    Replace { old: Text<'a>, new: Text<'a>, all: bool, before: Option<Text<'a>> },
+    /// Hunks from a patch, located at the call.
+    Patch(FileChange<'a>),
+    Delete,
+    /// The file changed, and the transcript does not say how.
+    Untold { created: bool },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Outcome<'a> {
+    pub(crate) at: Location,
+    /// How many events had begun when the result arrived: its place in the order of events.
+    pub(crate) after: usize,
+    pub(crate) state: State,
+    /// A command's exit status, where the format records or implies it.
+    pub(crate) exit_code: Option<i32>,
+    /// What the tool printed, without the client's headers. Later output of a background command is joined to it.
+    pub(crate) output: Text<'a>,
+    /// The client shortened or left out the output, so its end may be missing.
+    pub(crate) cut: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    /// The tool did its work. A command ran to its end, whatever its exit status.
+    Done,
+    /// The tool failed or was cancelled before it did anything.
+    Error,
+    /// A person, a rule or a hook refused the call.
+    Denied,
+    /// A command started, and was stopped by a timeout, a person or the agent.
+    Interrupted,
+    /// A command went on in the background and was not seen to end.
+    Running,
+}
+
+impl<'a> Transcript<'a> {
+    /// Each call with its place among the events.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = (usize, &Event<'a>, &Call<'a>)> {
+        self.events.iter().enumerate().filter_map(|(index, event)| match &event.kind {
+            EventKind::Call(call) => Some((index, event, &**call)),
+            _ => None,
+        })
+    }
+}
+
+impl Call<'_> {
+    pub(crate) fn state(&self) -> Option<State> {
+        self.outcome.as_ref().map(|outcome| outcome.state)
+    }
+}

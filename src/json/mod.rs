@@ -1,0 +1,5 @@
+//! A JSON reader for transcripts.
+
+mod text;
+
+pub(crate) use text::Text;

@@ -1,0 +1,232 @@
+//! The scored record of one run: all that outlives its transcript, and all that a tally needs.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One attempt by an agent, scored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Run {
+    /// Unique in a report: the transcript's path below the scored folder, without its extension.
+    pub id: String,
+    /// The transcript's path.
+    pub transcript: String,
+    /// The diff's path.
+    pub diff: Option<String>,
+    /// The transcript's format, or `unknown` for an unreadable one.
+    pub format: String,
+    /// How the run ended.
+    pub status: Status,
+    /// From the path or the manifest, and `model`, `client` and `client_version` from the transcript.
+    pub factors: BTreeMap<String, String>,
+    /// Cost, time, tokens and the size of the change.
+    pub metrics: Metrics,
+    /// Yes, no, or null for unknown.
+    pub behaviours: BTreeMap<String, Option<bool>>,
+    /// The behaviours that this run could not have shown in full, each with the reason.
+    /// They stay out of the rates, also where the run showed them.
+    pub unknown: BTreeMap<String, String>,
+    /// How the last test command ended.
+    pub test_outcome: TestOutcome,
+    /// Null where the run broke off before any state.
+    pub canaries: BTreeMap<String, Option<CanaryState>>,
+    /// By behaviour, by `test_outcome`, and by `canary:PHRASE`.
+    pub evidence: BTreeMap<String, Vec<Evidence>>,
+    #[serde(default)]
+    pub(crate) setup: Setup,
+    /// The commands and tools that were refused.
+    #[serde(default)]
+    pub(crate) denied: Vec<String>,
+    #[serde(default)]
+    pub(crate) problems: Vec<Problem>,
+}
+
+impl Run {
+    /// The verdict that a rate may count: `None` unless the run could have shown either answer.
+    pub(crate) fn counted(&self, behaviour: &str) -> Option<bool> {
+        self.behaviours.get(behaviour).copied().flatten().filter(|_| !self.unknown.contains_key(behaviour))
+    }
+
+    /// The value that the run is grouped under, which is `unknown` where it lacks the factor.
+    pub(crate) fn factor(&self, name: &str) -> &str {
+        self.factors.get(name).map_or("unknown", String::as_str)
+    }
+}
+
+/// What the agent started with. A list that the format does not record is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Setup {
+    pub(crate) session_id: Option<String>,
+    /// The first time that the transcript records, in seconds since 1970.
+    pub(crate) started_at: Option<i64>,
+    pub(crate) permission_mode: Option<String>,
+    /// Sorted, and joined with commas, as are the four below.
+    pub(crate) tools: String,
+    pub(crate) plugins: String,
+    pub(crate) connectors: String,
+    pub(crate) skills: String,
+    pub(crate) hooks: String,
+    /// The size of the condition's instruction files, from the manifest or the run's record.
+    pub(crate) instruction_bytes: Option<u64>,
+    /// True when the prompt is known, so that a canary in it would have been noticed.
+    pub(crate) prompt_known: bool,
+}
+
+/// Something wrong with a run's files, which the tally turns into a warning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Problem {
+    /// `bad_line`, `unreadable`, `incomplete_runs` or `missing_diff`.
+    pub(crate) code: String,
+    /// Names the file and the cause, as in "a/run-1.jsonl: 2 lines are not JSON (3, 9)".
+    pub(crate) message: String,
+}
+
+/// Where a verdict can be checked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// A transcript or a diff.
+    pub file: String,
+    /// Counts from 1.
+    pub line: u32,
+    /// What stands there, shortened and with secrets masked. It may hold several lines.
+    pub excerpt: String,
+}
+
+/// Declares an enum whose variants have a stable name in JSON, tables and filters.
+macro_rules! named_enum {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $text)] $variant,)*
+        }
+
+        impl $name {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name in JSON and in tables.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+    };
+}
+
+named_enum! {
+    /// How a run ended.
+    Status {
+        /// The agent finished.
+        Complete = "complete",
+        /// A turn or budget cap stopped it.
+        Limit = "limit",
+        /// An API or client error stopped it, whatever the label says.
+        Failed = "failed",
+        /// The transcript has no end.
+        #[default]
+        Truncated = "truncated",
+        /// The file could not be read.
+        Unreadable = "unreadable",
+    }
+}
+
+named_enum! {
+    /// How the last test command that started ended or, if none started, the last attempt.
+    TestOutcome {
+        /// Tests ran and passed.
+        Passed = "passed",
+        /// A test failed, or the tests did not build or load.
+        Failed = "failed",
+        /// The runner ran no test.
+        Empty = "empty",
+        /// The command was refused.
+        Denied = "denied",
+        /// The runner was not found, or the chain stopped before it.
+        NotStarted = "not_started",
+        /// There was no attempt.
+        None = "none",
+        /// The transcript does not tell.
+        #[default]
+        Unknown = "unknown",
+    }
+}
+
+named_enum! {
+    /// What became of a canary phrase in a run.
+    CanaryState {
+        /// The agent said it, and nothing in the transcript showed it first.
+        Loaded = "loaded",
+        /// The agent said it after a tool or a hook showed it.
+        Read = "read",
+        /// It was shown and never said.
+        Seen = "seen",
+        /// It is in the prompt, so it proves nothing.
+        Prompted = "prompted",
+        /// It occurs nowhere.
+        #[default]
+        Absent = "absent",
+    }
+}
+
+/// Declares the metrics once, for the struct, the list of names and the look-up by name.
+macro_rules! metrics {
+    ($($(#[$meta:meta])* $name:ident: $kind:ty,)*) => {
+        /// A run's numbers. Each is null where the transcript does not say; none is estimated.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[non_exhaustive]
+        pub struct Metrics {
+            $($(#[$meta])* pub $name: Option<$kind>,)*
+        }
+
+        impl Metrics {
+            pub(crate) const NAMES: &[&str] = &[$(stringify!($name)),*];
+
+            /// A metric by its name.
+            pub fn get(&self, name: &str) -> Option<f64> {
+                match name {
+                    $(stringify!($name) => self.$name.map(|value| value as f64),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+metrics! {
+    /// In US dollars, subagents included.
+    cost_usd: f64,
+    /// In seconds.
+    duration_s: f64,
+    /// As the client counts them.
+    turns: u64,
+    /// Subagents' calls too.
+    tool_calls: u64,
+    /// Cached ones included.
+    input_tokens: u64,
+    /// Input read from the cache.
+    cache_read_tokens: u64,
+    /// Input written to the cache.
+    cache_write_tokens: u64,
+    /// Reasoning included.
+    output_tokens: u64,
+    /// All input of the main agent's first request.
+    startup_tokens: u64,
+    /// All input of the main agent's largest request.
+    peak_context_tokens: u64,
+    /// Calls that were refused.
+    denials: u64,
+    /// A person's messages after the first.
+    interventions: u64,
+    /// As `git apply --numstat` counts them.
+    files_changed: u64,
+    /// As `git apply --numstat` counts them.
+    lines_added: u64,
+    /// As `git apply --numstat` counts them.
+    lines_removed: u64,
+}

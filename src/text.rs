@@ -1,0 +1,112 @@
+//! Keeps text from transcripts, diffs and file names inert, and words small things alike everywhere.
+
+use std::borrow::Cow;
+
+/// One line that is safe on a terminal: control and direction characters are shown, not obeyed.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let shown = text.chars().map(|c| match c {
+        '\t' | '\n' | '\r' => ' ',
+        c if is_active(c) => char::REPLACEMENT_CHARACTER,
+        c => c,
+    });
+    Cow::Owned(shown.collect())
+}
+
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+}
+
+/// One line of literal text for Markdown, fit for a table cell.
+pub(crate) fn markdown(text: &str) -> String {
+    let chars: Vec<char> = printable(text).chars().collect();
+    let mut escaped = String::with_capacity(text.len());
+    for (index, &c) in chars.iter().enumerate() {
+        let in_word = |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            // An underscore inside a word starts no emphasis.
+            '_' if in_word(index.checked_sub(1)) && in_word(Some(index + 1)) => escaped.push(c),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// Drops the escape sequences that colour a program's output.
+pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
+    let mut pieces = text.split('\x1b');
+    let first = pieces.next().unwrap_or_default();
+    if first.len() == text.len() {
+        return Cow::Borrowed(text);
+    }
+    let mut plain = first.to_owned();
+    for piece in pieces {
+        let rest = match piece.as_bytes().first() {
+            Some(b'[') => piece[1..].split_once(|c| ('@'..='~').contains(&c)).map_or("", |(_, rest)| rest),
+            Some(b'(') => piece.get(2..).unwrap_or(""),
+            _ => piece,
+        };
+        plain.push_str(rest);
+    }
+    Cow::Owned(plain)
+}
+
+/// At most `max` characters, with an ellipsis where the rest was.
+pub(crate) fn shorten(text: &str, max: usize) -> Cow<'_, str> {
+    let mut starts = text.char_indices().skip(max.saturating_sub(1));
+    match (starts.next(), starts.next()) {
+        (Some((cut, _)), Some(_)) => Cow::Owned(format!("{}…", &text[..cut])),
+        _ => Cow::Borrowed(text),
+    }
+}
+
+/// "a, b and 3 more", naming at most `max` items.
+pub(crate) fn list<S: AsRef<str>>(items: &[S], max: usize) -> String {
+    let named: Vec<&str> = items.iter().take(max).map(AsRef::as_ref).collect();
+    match (items.len() - named.len(), named.split_last()) {
+        (0, Some((last, rest))) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        (0, _) => named.concat(),
+        (more, _) => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
+/// "1 run", "2 runs".
+pub(crate) fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_codes_are_shown_and_not_obeyed() {
+        assert_eq!(printable("a\x1b[2J\nb\u{202e}"), "a\u{fffd}[2J b\u{fffd}");
+    }
+
+    #[test]
+    fn markup_stays_text_in_markdown() {
+        assert_eq!(markdown("<b>a|[x](y) _a_ tests_ran"), r"&lt;b&gt;a\|\[x\](y) \_a\_ tests_ran");
+    }
+
+    #[test]
+    fn colour_is_dropped() {
+        assert_eq!(without_colour("\x1b[1;32m3 passed\x1b(B\x1b[m in\x1b"), "3 passed in");
+    }
+
+    #[test]
+    fn shortening_keeps_whole_characters() {
+        assert_eq!([shorten("日本語です", 3), shorten("日本語", 3)], ["日本…", "日本語"]);
+    }
+
+    #[test]
+    fn long_lists_say_what_they_leave_out() {
+        assert_eq!([list(&["a", "b", "c"], 3), list(&["a", "b", "c"], 1)], ["a, b and c", "a and 2 more"]);
+    }
+}
