@@ -1,0 +1,62 @@
+//! Recognises the name of a control condition, which is the default baseline.
+
+/// Control-like words, the strongest first.
+const CONTROL_WORDS: [&str; 10] =
+    ["baseline", "base", "control", "off", "without", "absent", "none", "no", "before", "old"];
+
+/// The most control-like of the values, or `None` if none is like a control.
+pub(crate) fn baseline_of<'a>(values: &[&'a str]) -> Option<&'a str> {
+    let ranked = values.iter().filter_map(|&value| Some((control_rank(value)?, value)));
+    ranked.min().map(|(_, value)| value)
+}
+
+/// Lower is more like a control: the word's strength, then how many other words stand beside it, so that
+/// `base` outranks `base-plus-rules`.
+pub(super) fn control_rank(value: &str) -> Option<(usize, usize)> {
+    let words = words(value);
+    let is_used = |control: &&str| words.iter().any(|word| word.eq_ignore_ascii_case(control));
+    Some((CONTROL_WORDS.iter().position(is_used)?, words.len()))
+}
+
+/// The runs of letters and of digits in a name, also split where camel case starts a word.
+fn words(name: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for piece in name.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.is_empty()) {
+        let mut start = 0;
+        for (before, (at, c)) in piece.chars().zip(piece.char_indices().skip(1)) {
+            if (before.is_lowercase() && c.is_uppercase()) || before.is_numeric() != c.is_numeric() {
+                words.push(&piece[start..at]);
+                start = at;
+            }
+        }
+        words.push(&piece[start..]);
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(values: &[&str], expected: Option<&str>) {
+        assert_eq!(baseline_of(values), expected, "{values:?}");
+    }
+
+    #[test]
+    fn the_strongest_word_wins() {
+        check(&["no-file", "base", "line-1"], Some("base"));
+        check(&["old", "Control", "new"], Some("Control"));
+    }
+
+    #[test]
+    fn a_word_inside_a_name_counts() {
+        check(&["copy", "no-file"], Some("no-file"));
+        check(&["withRules", "withoutRules"], Some("withoutRules"));
+        check(&["base-plus-rules", "base"], Some("base"));
+    }
+
+    #[test]
+    fn part_of_a_word_does_not_count() {
+        check(&["notes", "database", "offline", "golden"], None);
+    }
+}
