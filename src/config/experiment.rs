@@ -1,0 +1,57 @@
+//! The tables of the config that say how runs are made.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How `runtally run` makes the runs.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct RunSettings {
+    /// The folder that is copied afresh for each run.
+    pub(crate) project: Option<PathBuf>,
+    /// `claude` or `codex`.
+    pub(crate) agent: Option<String>,
+    /// Any program that prints a transcript, in place of `agent`.
+    pub(crate) command: Vec<String>,
+    /// Each task is run with each of these.
+    pub(crate) models: Vec<String>,
+    /// More arguments for the agent.
+    pub(crate) args: Vec<String>,
+    /// Runs per condition, task and model.
+    pub(crate) repeats: Option<u32>,
+    /// Seconds after which a run is ended.
+    pub(crate) timeout_s: Option<f64>,
+    /// No new run starts once this much is spent.
+    pub(crate) budget_usd: Option<f64>,
+    /// A command that is run in the copy afterwards. Its result is the behaviour `verify_passed`.
+    pub(crate) verify: Option<Vec<String>>,
+}
+
+/// What the agent is asked to do.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Task {
+    /// The prompt.
+    pub(crate) prompt: String,
+}
+
+/// One set-up. Its serialised form is hashed for the lock, so a new key must be skipped when empty.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Condition {
+    /// Files to put into the project: the path there, and the file to copy.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) files: BTreeMap<String, PathBuf>,
+    /// Symbolic links to make in the project: the link, and its target.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) links: BTreeMap<String, String>,
+    /// Paths to remove from the project.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) remove: Vec<String>,
+    /// The tasks to run; all when left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tasks: Option<Vec<String>>,
+}

@@ -1,0 +1,94 @@
+//! Turns a detector's example into the transcript and the diff of a small run.
+
+use std::borrow::Cow;
+
+use crate::change::{FileChange, Hunk, Line, Sign};
+use crate::config::rule::{Example, Step, StepState};
+use crate::event::{
+    Action, Call, Dialect, Edit, EditKind, Event, EventKind, Outcome, State, Text, Transcript,
+};
+use crate::location::{Location, Source};
+use crate::report::Status;
+
+pub(crate) fn transcript(example: &Example) -> Transcript<'_> {
+    let mut kinds: Vec<EventKind> = example.prompt.iter().map(|text| EventKind::Prompt(plain(text))).collect();
+    for step in &example.steps {
+        kinds.push(EventKind::Call(Box::new(call(step, kinds.len()))));
+    }
+    let answer = example.answer.as_deref().map(|text| (line_of(kinds.len()), plain(text)));
+    kinds.extend(example.answer.as_deref().map(|text| EventKind::Message(plain(text))));
+    let events = kinds.into_iter().enumerate();
+    Transcript {
+        status: Status::Complete,
+        cwd: Some("/home/dev/app".to_owned()),
+        events: events.map(|(index, kind)| Event { at: line_of(index), by_subagent: false, kind }).collect(),
+        answer,
+        ..Transcript::default()
+    }
+}
+
+/// The example's change, or `None` where it is to be rebuilt from the steps.
+pub(crate) fn diff(example: &Example) -> Option<Vec<FileChange<'_>>> {
+    if let Some(diff) = &example.diff {
+        return Some(crate::read::diff::parse(diff).files);
+    }
+    let lines = example.hunk.as_ref()?.lines().zip(1..).map(|(text, line)| {
+        let sign = match text.as_bytes().first() {
+            Some(b'+') => Sign::Added,
+            Some(b'-') => Sign::Removed,
+            _ => Sign::Context,
+        };
+        let text = text.strip_prefix(['+', '-', ' ']).unwrap_or(text);
+        Line { sign, text: text.into(), at: Location { source: Source::Diff, line } }
+    });
+    Some(vec![FileChange {
+        path: example.file.as_deref().unwrap_or_default().into(),
+        hunks: vec![Hunk { lines: lines.collect(), ..Hunk::default() }],
+        ..FileChange::default()
+    }])
+}
+
+fn call(step: &Step, index: usize) -> Call<'_> {
+    let (tool, input, action) = if let Some(command) = &step.command {
+        let dialect = if step.powershell { Dialect::PowerShell } else { Dialect::Posix };
+        ("Bash", command.as_str(), Action::Shell { command: plain(command), dialect, cwd: None })
+    } else if let Some(path) = &step.read {
+        ("Read", path.as_str(), Action::Read(vec![path.into()]))
+    } else if let Some(path) = &step.write {
+        let kind = EditKind::Write { content: plain(&step.content), created: None, before: None };
+        ("Write", step.content.as_str(), Action::Edit(vec![Edit { path: path.into(), kind }]))
+    } else if step.subagent {
+        ("Agent", "", Action::Subagent)
+    } else if step.ask {
+        ("AskUserQuestion", "", Action::AskUser)
+    } else {
+        ("Tool", "", Action::Other)
+    };
+    let state = match step.state {
+        StepState::Done => State::Done,
+        StepState::Error => State::Error,
+        StepState::Denied => State::Denied,
+        StepState::Interrupted => State::Interrupted,
+        StepState::Running => State::Running,
+    };
+    let ended = step.command.is_some() && state == State::Done;
+    let outcome = Outcome {
+        at: Location { line: line_of(index).line + 1, ..Location::default() },
+        after: index + 1,
+        state,
+        exit_code: step.exit.map_or(ended.then_some(0), |exit| exit.known()),
+        output: plain(&step.output),
+        cut: false,
+    };
+    let tool = step.tool.as_deref().unwrap_or(tool).into();
+    Call { tool, input: plain(input), action, outcome: Some(outcome) }
+}
+
+fn plain(text: &str) -> Text<'_> {
+    Text::Plain(Cow::Borrowed(text))
+}
+
+/// Each event gets a line, and its result the next.
+fn line_of(index: usize) -> Location {
+    Location { source: Source::Transcript, line: 2 * index as u32 + 1 }
+}

@@ -1,0 +1,48 @@
+//! `STEM.run.json`: what `runtally run` knows of a run that its transcript does not say.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+/// The format version of a run's record, and so of a run folder.
+pub(crate) const SCHEMA: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Record {
+    pub(crate) schema: u32,
+    pub(crate) prompt: Option<String>,
+    /// The model that was asked for.
+    pub(crate) model: Option<String>,
+    pub(crate) client_version: Option<String>,
+    /// The size of the instruction files that should reach the agent.
+    pub(crate) instruction_bytes: Option<u64>,
+    /// The folder that the agent worked in.
+    pub(crate) cwd: Option<String>,
+    /// `None` when a signal ended the agent.
+    pub(crate) exit_status: Option<i32>,
+    pub(crate) timed_out: bool,
+    pub(crate) verify: Option<Verified>,
+}
+
+/// What the `verify` command did.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Verified {
+    pub(crate) command: Vec<String>,
+    /// `None` when it did not start or did not end by itself.
+    pub(crate) exit_status: Option<i32>,
+    pub(crate) output_tail: String,
+}
+
+impl Record {
+    /// The error is a cause, without the path.
+    pub(crate) fn load(path: &Path) -> Result<Self, String> {
+        let text = crate::read::load(path).map_err(|cause| cause.to_string())?;
+        let record: Self = serde_json::from_str(&text).map_err(|cause| format!("it is damaged ({cause})"))?;
+        if record.schema > SCHEMA {
+            return Err(format!("it has format version {}; upgrade runtally", record.schema));
+        }
+        Ok(record)
+    }
+}
