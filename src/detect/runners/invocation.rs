@@ -1,0 +1,134 @@
+//! Folds the marks of one runner into a summary per invocation.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::catalogue::Runner;
+use super::lines::{Counts, Mark, Says};
+use super::{Reading, Summary};
+
+type Line = Range<usize>;
+
+/// One summary per invocation, as far as the marks tell them apart.
+pub(super) fn fold(runner: &Runner, marks: &[Mark]) -> Vec<Summary> {
+    let mut summaries = Vec::new();
+    let mut current = Invocation::default();
+    for mark in marks.iter().filter(|mark| mark.rule.says != Says::NotStarted) {
+        let repeats_suite = mark.name.is_some_and(|name| current.suites.contains(name));
+        if mark.rule.says == Says::Opens || repeats_suite {
+            std::mem::take(&mut current).close(runner, &mut summaries);
+        }
+        current.add(mark);
+        if mark.rule.ends {
+            std::mem::take(&mut current).close(runner, &mut summaries);
+        }
+    }
+    current.close(runner, &mut summaries);
+    summaries
+}
+
+/// What has been seen of one invocation.
+#[derive(Default)]
+struct Invocation<'a> {
+    opened: bool,
+    /// Some line could only be this runner's.
+    distinct: bool,
+    /// Some line gave a verdict on a suite or on the whole, and not on one test.
+    judged: bool,
+    /// The last line spoke for the whole invocation.
+    whole: bool,
+    ran: bool,
+    /// Files that failed to load, which some runners count as failed tests.
+    unloaded: u64,
+    suites: HashSet<&'a [u8]>,
+    failed: Option<Line>,
+    /// A failure of unknown cause.
+    stopped: Option<Line>,
+    passed: Option<Line>,
+    empty: Option<Line>,
+    /// Work that began after the last verdict.
+    under_way: Option<Line>,
+}
+
+impl<'a> Invocation<'a> {
+    fn add(&mut self, mark: &Mark<'a>) {
+        let line = Some(mark.line.clone());
+        self.distinct |= !mark.rule.weak;
+        self.suites.extend(mark.name);
+        match mark.rule.says {
+            Says::Opens => self.opened = true,
+            Says::FirstSuite => (self.opened, self.under_way) = (true, line),
+            Says::Suite => self.under_way = line,
+            Says::TestRan => (self.ran, self.under_way) = (true, line),
+            Says::TestFailed => (self.ran, self.failed) = (true, line),
+            Says::Unloaded => (self.unloaded, self.failed) = (self.unloaded + 1, line),
+            Says::Counts => self.judge(mark, mark.counts),
+            Says::Passed => self.judge(mark, Counts { passed: 1, ..Counts::default() }),
+            Says::Failed => self.judge(mark, Counts { failed: 1, ..Counts::default() }),
+            Says::Broken => self.judge(mark, Counts { broken: 1, ..Counts::default() }),
+            Says::Empty => self.judge(mark, Counts::default()),
+            Says::Stops => (self.judged, self.stopped) = (true, line),
+            Says::Succeeds => self.succeed(line),
+            Says::NotStarted => {}
+        }
+    }
+
+    fn judge(&mut self, mark: &Mark, counts: Counts) {
+        let line = Some(mark.line.clone());
+        let executed = (counts.passed + counts.failed).max(counts.total.saturating_sub(counts.skipped));
+        self.whole = mark.rule.ends && !mark.rule.partial;
+        if self.whole && mark.rule.says == Says::Counts {
+            // Final counts outrank what went before: a test that passed on a retry, or another program's noise.
+            (self.ran, self.failed, self.stopped, self.passed) = (false, None, None, None);
+        }
+        self.ran |= executed > self.unloaded;
+        (self.judged, self.under_way) = (true, None);
+        if counts.failed + counts.broken > 0 {
+            self.failed = line;
+        } else if executed > 0 {
+            self.passed = line;
+        } else {
+            self.empty = line;
+        }
+    }
+
+    /// A build tool's last word. It has no counts, so it means a pass unless the lines before it say otherwise.
+    fn succeed(&mut self, line: Option<Line>) {
+        if self.passed.is_none() && (self.ran || self.empty.is_none()) {
+            (self.ran, self.passed) = (true, line);
+        }
+        (self.judged, self.whole, self.under_way) = (true, true, None);
+    }
+
+    fn close(self, runner: &Runner, summaries: &mut Vec<Summary>) {
+        // Runners list their failures again below the summary, and the next command may print anything.
+        let is_echo = summaries.last().is_some_and(|last| {
+            !self.opened
+                && if self.judged {
+                    !self.distinct && !self.ran
+                } else {
+                    last.outcome == Reading::Failed || !self.distinct
+                }
+        });
+        if !is_echo {
+            summaries.extend(self.summary(runner));
+        }
+    }
+
+    fn summary(self, runner: &Runner) -> Option<Summary> {
+        let (outcome, line, conclusive) = if let Some(line) = self.failed {
+            (Reading::Failed, line, self.ran || self.whole || self.stopped.is_none() || self.opened)
+        } else if let Some(line) = self.stopped {
+            (Reading::Failed, line, self.ran || self.opened)
+        } else if let Some(line) = self.under_way {
+            (self.ran.then_some(Reading::Unfinished)?, line, false)
+        } else if let Some(line) = self.passed {
+            (Reading::Passed, line, self.whole)
+        } else if runner.empty_needs_opening && !self.opened {
+            return None;
+        } else {
+            (Reading::Empty, self.empty?, self.whole)
+        };
+        Some(Summary { outcome, ran: self.ran && outcome != Reading::Empty, line, conclusive })
+    }
+}

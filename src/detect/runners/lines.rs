@@ -1,0 +1,171 @@
+//! Finds the lines of an output that a runner's rules know.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use memchr::{memchr, memmem, memrchr};
+use regex::bytes::{Captures, Regex, RegexBuilder};
+use serde::Deserialize;
+
+/// No summary is longer, and the bound keeps the work per line constant.
+const MAX_MATCH_BYTES: usize = 2048;
+
+/// One entry of a runner's `lines`. `docs/runners.md` explains the keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rule {
+    has: String,
+    #[serde(rename = "match")]
+    pattern: String,
+    pub(super) says: Says,
+    #[serde(default)]
+    pub(super) ends: bool,
+    #[serde(default)]
+    pub(super) partial: bool,
+    #[serde(default)]
+    pub(super) weak: bool,
+    #[serde(skip)]
+    finder: OnceLock<memmem::Finder<'static>>,
+    #[serde(skip)]
+    regex: OnceLock<Regex>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Says {
+    Opens,
+    FirstSuite,
+    Suite,
+    TestRan,
+    TestFailed,
+    Unloaded,
+    Counts,
+    Passed,
+    Failed,
+    Empty,
+    Broken,
+    Succeeds,
+    Stops,
+    NotStarted,
+}
+
+/// A place where a rule matched.
+pub(super) struct Mark<'a> {
+    pub(super) rule: &'static Rule,
+    /// The line that decides: that of the group `line`, or else the first.
+    pub(super) line: Range<usize>,
+    pub(super) counts: Counts,
+    /// The group `name`: a suite, a script or a missing program.
+    pub(super) name: Option<&'a [u8]>,
+}
+
+/// Sums of the groups whose names begin with these words.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    pub(super) passed: u64,
+    pub(super) failed: u64,
+    pub(super) broken: u64,
+    pub(super) skipped: u64,
+    pub(super) total: u64,
+}
+
+/// The marks in order. The first rule that matches takes a line, and any further lines that it spans.
+pub(super) fn marks<'a>(rules: &'static [Rule], text: &'a [u8]) -> Vec<Mark<'a>> {
+    let mut candidates = Vec::new();
+    for (index, rule) in rules.iter().enumerate() {
+        let finder = rule.finder.get_or_init(|| memmem::Finder::new(&rule.has).into_owned());
+        let mut from = 0;
+        while let Some(found) = text.get(from..).and_then(|rest| finder.find(rest)) {
+            let line = line_at(text, from + found);
+            candidates.push((line.start, index));
+            from = line.end + 1;
+        }
+    }
+    candidates.sort_unstable();
+    let (mut marks, mut free) = (Vec::new(), 0);
+    for (start, index) in candidates {
+        if start >= free
+            && let Some((mark, end)) = rules[index].mark(text, start)
+        {
+            marks.push(mark);
+            free = end.max(start + 1);
+        }
+    }
+    marks
+}
+
+impl Rule {
+    /// The mark at the line that begins at `start`, and where its match ends.
+    fn mark<'a>(&'static self, text: &'a [u8], start: usize) -> Option<(Mark<'a>, usize)> {
+        let window = &text[start..text.len().min(start + MAX_MATCH_BYTES)];
+        let regex = self.regex();
+        let end = regex.find(window)?.end();
+        let mut mark = Mark { rule: self, line: line_at(text, start), counts: Counts::default(), name: None };
+        if regex.captures_len() > 1 {
+            let groups = regex.captures(window)?;
+            mark.counts = counts(regex, &groups);
+            mark.name = groups.name("name").map(|name| name.as_bytes());
+            if let Some(line) = groups.name("line") {
+                mark.line = line_at(text, start + line.start());
+            }
+        }
+        mark.line.start +=
+            text[mark.line.clone()].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+        mark.line.end = mark.line.start + text[mark.line.clone()].trim_ascii_end().len();
+        Some((mark, start + end))
+    }
+
+    /// The pattern, anchored to a line's start and blind to white space at either end of a line.
+    pub(super) fn regex(&self) -> &Regex {
+        self.regex.get_or_init(|| {
+            let pattern = self.pattern.replace(r"\n", r"(?:[ \t]*\n[ \t]*)").replace('$', r"[ \t]*(?m:$)");
+            ascii_regex(&format!(r"\A[ \t]*(?:{pattern})"))
+        })
+    }
+}
+
+fn ascii_regex(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the test suite compiles every pattern")
+}
+
+fn counts(regex: &Regex, groups: &Captures) -> Counts {
+    let sum = |kind: &str| {
+        let named = regex.capture_names().zip(groups.iter());
+        named
+            .filter(|(name, _)| name.is_some_and(|name| name.starts_with(kind)))
+            .filter_map(|(_, digits)| str::from_utf8(digits?.as_bytes()).ok())
+            .map(|digits| u64::from(digits.parse().unwrap_or(u32::MAX)))
+            .sum()
+    };
+    let [passed, failed, broken, skipped, total] =
+        ["passed", "failed", "broken", "skipped", "total"].map(sum);
+    Counts { passed, failed, broken, skipped, total }
+}
+
+fn line_at(text: &[u8], at: usize) -> Range<usize> {
+    let start = memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
+    start..memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length)
+}
+
+/// The output with carriage returns and the line prefixes of turbo, pnpm and Compose blanked out.
+///
+/// Every byte keeps its place, so a range in the result is a range in the output.
+pub(super) fn levelled(output: &str) -> Cow<'_, [u8]> {
+    static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
+        ascii_regex(r"(?m)^(?:[\w@/.-]+[: ]test(?::[\w-]+)?:(?: |$)|[\w.-]+[-_]\d+ +\|(?: |$))")
+    });
+    let original = output.as_bytes();
+    let mut text = Cow::Borrowed(original);
+    for at in memchr::memchr_iter(b'\r', original) {
+        text.to_mut()[at] = if original.get(at + 1) == Some(&b'\n') { b' ' } else { b'\n' };
+    }
+    if [":test:", " test: ", " test:unit: ", "1  | "].iter().any(|sign| output.contains(sign)) {
+        // `cargo test: ...` would be a prefix too, were it not for the second line that a real one has.
+        let prefixes: Vec<_> = PREFIX.find_iter(original).map(|prefix| prefix.range()).collect();
+        if prefixes.len() > 1 {
+            prefixes.into_iter().for_each(|prefix| text.to_mut()[prefix].fill(b' '));
+        }
+    }
+    text
+}

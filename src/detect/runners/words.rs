@@ -1,0 +1,94 @@
+//! Matches a command's arguments against the patterns of a runner's file.
+
+use super::catalogue::Runner;
+
+/// A command's arguments, with the operands told from the flags and their values.
+pub(super) struct Arguments<'a> {
+    program: &'a str,
+    all: &'a [&'a str],
+    /// Places in `all`.
+    operands: Vec<usize>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(super) fn new(runner: &Runner, program: &'a str, all: &'a [&'a str]) -> Self {
+        let mut operands = Vec::new();
+        let mut words = all.iter().enumerate();
+        while let Some((place, word)) = words.next() {
+            if runner.valued_flags.iter().any(|flag| is_flag_of(flag, program, word)) {
+                words.next();
+            } else if !word.starts_with(['-', '+']) && !word.contains('=') {
+                operands.push(place);
+            }
+        }
+        Self { program, all, operands }
+    }
+
+    /// How many operands the first pattern that fits takes up.
+    pub(super) fn fit(&self, patterns: &[String]) -> Option<usize> {
+        patterns.iter().find_map(|pattern| self.fit_one(pattern))
+    }
+
+    fn fit_one(&self, pattern: &str) -> Option<usize> {
+        let mut words = pattern.split(' ');
+        words.next().filter(|program| glob(program, self.program))?;
+        let (mut taken, mut anywhere) = (0, false);
+        for word in words {
+            if word == "..." {
+                anywhere = true;
+            } else if word.starts_with('-') {
+                self.before(if anywhere { usize::MAX } else { taken })
+                    .iter()
+                    .find(|flag| glob(word, flag))?;
+            } else {
+                let reach = if anywhere { usize::MAX } else { 1 };
+                taken += 1 + self.operands(taken).take(reach).position(|(operand, _)| glob(word, operand))?;
+                anywhere = false;
+            }
+        }
+        Some(taken)
+    }
+
+    /// The operands after the first `taken`, each with the arguments that follow it.
+    pub(super) fn operands(&self, taken: usize) -> impl Iterator<Item = (&'a str, &'a [&'a str])> {
+        self.operands.iter().skip(taken).map(|&place| (self.all[place], &self.all[place + 1..]))
+    }
+
+    /// The arguments in front of an operand, or all of them if there are not so many operands.
+    pub(super) fn before(&self, operand: usize) -> &'a [&'a str] {
+        &self.all[..self.operands.get(operand).copied().unwrap_or(self.all.len())]
+    }
+
+    /// Whether one of the flags is given. A flag may be several words, as `-x test` is.
+    pub(super) fn has_any(&self, flags: &[String]) -> bool {
+        let stands_at = |flag: &str, place: usize| {
+            let mut given = self.all[place..].iter();
+            flag.split(' ').all(|word| given.next().is_some_and(|argument| glob(word, argument)))
+        };
+        (0..self.all.len())
+            .filter(|&place| self.all[place].starts_with('-'))
+            .any(|place| flags.iter().any(|flag| stands_at(flag, place)))
+    }
+}
+
+/// A listed flag is `-w`, or `npm -w` where only that program gives it a value.
+fn is_flag_of(listed: &str, program: &str, word: &str) -> bool {
+    listed.strip_suffix(word).is_some_and(|owner| {
+        word.starts_with('-') && (owner.is_empty() || owner.strip_suffix(' ') == Some(program))
+    })
+}
+
+/// Matches a whole word against alternatives parted by `|`, in which `*` stands for any text.
+pub(super) fn glob(pattern: &str, word: &str) -> bool {
+    pattern.split('|').any(|alternative| {
+        let Some((front, last)) = alternative.rsplit_once('*') else { return alternative == word };
+        let mut pieces = front.split('*');
+        let rest = pieces.next().and_then(|first| word.strip_prefix(first));
+        rest.and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
+            .is_some_and(|rest| rest.ends_with(last))
+    })
+}
+
+pub(super) fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
