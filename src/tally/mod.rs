@@ -1,0 +1,71 @@
+//! Scored runs in, one `Report` out: counts, comparisons and warnings.
+//!
+//! The tally is a pure function of the runs and the settings. It opens no file, and neither the order of the
+//! runs nor the number of threads changes a byte, so that stored shards tally to the same report as one score.
+
+mod agreement;
+mod compare;
+mod counts;
+mod filter;
+mod layout;
+mod order;
+pub(crate) mod power;
+mod row;
+mod sentence;
+mod stats;
+mod strata;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
+use rayon::prelude::*;
+
+pub(crate) use filter::Filter;
+
+use crate::error::{Error, suggest};
+use crate::report::{Metrics, Report, Run, SCHEMA, Settings};
+use layout::Layout;
+use row::Row;
+
+/// Tallies the runs that pass `settings.filters`, and writes the resolved `by` and `baseline` back.
+///
+/// Fails if a filter, `by`, `baseline` or `primary` names something that the runs lack, or if no run is left.
+/// A shard holds only some of the runs, so it may lack any of these but a behaviour.
+pub(crate) fn tally(mut runs: Vec<Run>, mut settings: Settings) -> Result<Report, Error> {
+    if runs.is_empty() && settings.shard.is_none() {
+        return Err(Error::NoRuns(
+            "there are no runs to tally; name a folder or a table that holds some".into(),
+        ));
+    }
+    runs.par_sort_unstable_by(|a, b| (&a.id, &a.transcript).cmp(&(&b.id, &b.transcript)));
+    check_primary(&settings)?;
+    layout::check(&runs, &mut settings)?;
+    filter::apply(&mut runs, &settings)?;
+
+    let rows: Vec<Row> = runs.par_iter().map(|run| Row::new(run, &settings.behaviours)).collect();
+    let layout = Layout::new(&rows, &settings);
+    let pairs = layout.pairs();
+    let (mut report, compared) =
+        rayon::join(|| counts::count(&layout.arms, &settings), || compare::compare(&pairs, &settings));
+    report.agreements = agreement::agreements(&rows, &settings.behaviours);
+    report.warnings = warnings::warnings(&rows, &layout, &pairs, &compared.rates, &settings);
+    (report.comparisons, report.metric_comparisons) = compared.into_comparisons();
+
+    // A default chosen from one shard's runs may not be the whole experiment's, so it must not be stored.
+    if settings.shard.is_none() {
+        settings.baseline = layout.baseline.map(str::to_owned);
+    }
+    Ok(Report { schema: SCHEMA, settings, runs, ..report })
+}
+
+fn check_primary(settings: &Settings) -> Result<(), Error> {
+    let behaviours = settings.behaviours.iter().map(|behaviour| behaviour.name.as_str());
+    let known: Vec<&str> = behaviours.chain(Metrics::NAMES.iter().copied()).collect();
+    match settings.primary.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(name) => Err(Error::new(format!(
+            "`primary` names `{name}`, which is neither a behaviour nor a metric; {}",
+            suggest(name, known)
+        ))),
+        None => Ok(()),
+    }
+}

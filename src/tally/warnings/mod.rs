@@ -1,0 +1,121 @@
+//! Doubts about the input and the experiment: one warning per code and cause, never one per run.
+//!
+//! Each message says what was seen, why it matters and what to do. docs/warnings.md lists the rules.
+
+mod design;
+mod drift;
+mod input;
+#[cfg(test)]
+mod tests;
+mod treatment;
+
+use rayon::prelude::*;
+
+use super::compare::RateComparison;
+use super::layout::{Layout, Pair, choose_baseline};
+use super::order::natural;
+use super::row::{Row, frequencies, split};
+use crate::report::{Settings, Warning};
+use crate::text;
+
+/// Every code, the gravest first: what voids a comparison, then what skews a count, then what limits it.
+const CODES: [&str; 16] = [
+    "canary_missing",
+    "no_treatment_signal",
+    "model_drift",
+    "version_drift",
+    "environment_drift",
+    "duplicate_run",
+    "post_hoc",
+    "unreadable",
+    "incomplete_runs",
+    "denials",
+    "bad_line",
+    "unpaired_diff",
+    "missing_diff",
+    "unbalanced",
+    "underpowered",
+    "ceiling",
+];
+
+/// How many things a message names before it says "and 3 more".
+const NAMED: usize = 4;
+
+pub(super) fn warnings<'a>(
+    rows: &'a [Row<'a>],
+    layout: &'a Layout<'a>,
+    pairs: &[Pair],
+    rates: &[RateComparison],
+    settings: &Settings,
+) -> Vec<Warning> {
+    let conditions = Conditions::new(rows, settings);
+    let checks: [&(dyn Fn() -> Vec<Warning> + Sync); 6] = [
+        &|| input::warnings(rows, settings),
+        &|| treatment::warnings(&conditions, settings),
+        &|| drift::between_arms(pairs, &layout.compared),
+        &|| drift::within_conditions(&conditions),
+        &|| design::unbalanced(layout, pairs),
+        &|| design::limits(rates, settings),
+    ];
+    let mut warnings: Vec<Warning> = checks.par_iter().flat_map_iter(|check| check()).collect();
+    warnings
+        .sort_by_key(|warning| CODES.iter().position(|&code| code == warning.code).unwrap_or(CODES.len()));
+    warnings
+}
+
+/// The runs of each condition, whatever the table's rows are.
+struct Conditions<'a> {
+    /// In natural order.
+    all: Vec<(&'a str, Vec<&'a Row<'a>>)>,
+    baseline: Option<&'a str>,
+}
+
+impl<'a> Conditions<'a> {
+    fn new(rows: &'a [Row<'a>], settings: &Settings) -> Self {
+        let mut all: Vec<_> = split(rows, |row| row.condition).into_iter().collect();
+        all.sort_by(|a, b| natural(a.0, b.0));
+        let names: Vec<&str> = all.iter().map(|condition| condition.0).collect();
+        Self { baseline: choose_baseline(&names, settings), all }
+    }
+
+    fn others(&self) -> impl Iterator<Item = &(&'a str, Vec<&'a Row<'a>>)> {
+        self.all.iter().filter(|condition| Some(condition.0) != self.baseline)
+    }
+}
+
+/// The instances of one cause, gathered for one warning.
+#[derive(Default)]
+struct Cases<'a> {
+    phrases: Vec<String>,
+    ids: Vec<&'a str>,
+}
+
+impl<'a> Cases<'a> {
+    fn add(&mut self, phrase: String, rows: &[&'a Row<'a>]) {
+        self.phrases.push(phrase);
+        self.ids.extend(rows.iter().map(|row| row.run.id.as_str()));
+    }
+
+    /// Nothing if there is no case. `message` is given the cases as a list in words.
+    fn warning(mut self, code: &str, message: impl FnOnce(String) -> String) -> Option<Warning> {
+        if self.phrases.is_empty() {
+            return None;
+        }
+        self.ids.sort();
+        self.ids.dedup();
+        Some(Warning {
+            code: code.to_owned(),
+            message: text::printable(&message(text::list(&self.phrases, NAMED))).into_owned(),
+            runs: self.ids.into_iter().map(str::to_owned).collect(),
+        })
+    }
+}
+
+/// The commonest values with their counts, as "a x3 and b x1".
+fn tallied<'a>(values: impl IntoIterator<Item = &'a str>) -> String {
+    let mut counts: Vec<(&str, usize)> = frequencies(values).into_iter().collect();
+    counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| natural(a.0, b.0)));
+    let phrases: Vec<String> =
+        counts.iter().map(|(value, n)| format!("{} x{n}", text::shorten(value, 60))).collect();
+    text::list(&phrases, 3)
+}
