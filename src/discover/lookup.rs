@@ -1,0 +1,82 @@
+//! Finds the run that a table's cell names: by path or id, whole or by its last parts, in any letter case.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::Found;
+use super::file;
+use crate::text;
+
+pub(super) struct Lookup<'a> {
+    runs: &'a [Found],
+    /// Each run's absolute path.
+    pub(super) paths: Vec<String>,
+    by_path: HashMap<String, usize>,
+    /// Runs by their file's stem, in lower case, and by that with each further folder.
+    by_ending: HashMap<String, Vec<usize>>,
+    /// The folders that a relative path may start from.
+    bases: [std::path::PathBuf; 2],
+}
+
+impl<'a> Lookup<'a> {
+    pub(super) fn new(runs: &'a [Found], table: &Path) -> Self {
+        let working_folder = file::working_folder();
+        let paths: Vec<String> =
+            runs.iter().map(|run| file::absolute(&working_folder, &run.transcript)).collect();
+        let mut by_ending: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, (run, path)) in runs.iter().zip(&paths).enumerate() {
+            let bare = file::without_extension(path).to_lowercase();
+            // One folder more than the id has, so that the scored folder's own name may be given.
+            for (slash, _) in bare.rmatch_indices('/').take(run.id.split('/').count() + 1) {
+                by_ending.entry(bare[slash + 1..].to_owned()).or_default().push(index);
+            }
+        }
+        let by_path = paths.iter().cloned().zip(0..).collect();
+        let bases = [working_folder.join(table.parent().unwrap_or(table)), working_folder];
+        Self { runs, paths, by_path, by_ending, bases }
+    }
+
+    pub(super) fn at(&self, full: &str) -> Option<usize> {
+        self.by_path.get(full).copied()
+    }
+
+    /// `Ok(None)` if the cell names no run, and an error that lists them if it names several.
+    pub(super) fn find(&self, cell: &str) -> Result<Option<usize>, String> {
+        let name = cell.replace('\\', "/");
+        let name = name.trim_start_matches("./");
+        if let Some(index) =
+            self.bases.iter().find_map(|base| self.at(&file::absolute(base, Path::new(name))))
+        {
+            return Ok(Some(index));
+        }
+        let found = [name, file::without_extension(name)].into_iter().map(|name| self.ending_in(name));
+        let found = found.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
+        let is_exact = |&index: &usize| {
+            let id = self.runs[index].id.as_str();
+            id == name || id == file::without_extension(name)
+        };
+        match (&found[..], found.iter().copied().find(is_exact)) {
+            ([], _) => Ok(None),
+            (&[only], _) | (_, Some(only)) => Ok(Some(only)),
+            (several, None) => {
+                let ids: Vec<&str> = several.iter().map(|&index| self.runs[index].id.as_str()).collect();
+                Err(format!("`{cell}` could be any of {}; give more of its path", text::list(&ids, 3)))
+            }
+        }
+    }
+
+    /// A path from another machine may start with anything, once it names the scored folder and all below.
+    fn ending_in(&self, name: &str) -> Vec<usize> {
+        let name = name.to_lowercase();
+        if let Some(found) = self.by_ending.get(&name) {
+            return found.clone();
+        }
+        let with_scored_folder = name.match_indices('/').flat_map(|(slash, _)| {
+            let ending = &name[slash + 1..];
+            let is_whole =
+                move |&index: &usize| ending.split('/').count() > self.runs[index].id.split('/').count();
+            self.by_ending.get(ending).into_iter().flatten().copied().filter(is_whole)
+        });
+        with_scored_folder.collect()
+    }
+}
