@@ -1,7 +1,15 @@
 //! Names and numbers as every output words them, so that a table, a figure and a page agree.
+//! The modules below hold what the figures, the page and the Markdown have in common.
 
-use crate::report::{Direction, Group};
-use crate::text::printable;
+pub(super) mod findings;
+#[cfg(test)]
+pub(super) mod fixture;
+pub(super) mod layout;
+pub(super) mod methods;
+pub(super) mod tables;
+
+use crate::report::{Agreement, Direction, Group, Report, TestOutcome};
+use crate::text::{count, list, printable};
 
 /// A group's values in the order of `by`, as in "base / ui", with no control characters.
 pub(crate) fn label(group: &Group, by: &[String]) -> String {
@@ -12,6 +20,31 @@ pub(crate) fn label(group: &Group, by: &[String]) -> String {
 /// The factor whose values are set against the baseline.
 pub(crate) fn compared(by: &[String]) -> Option<&str> {
     by.iter().find(|factor| *factor == "condition").or(by.first()).map(String::as_str)
+}
+
+/// A report's heading, as in "90 agent runs by condition and task".
+pub(crate) fn title(report: &Report) -> String {
+    let runs = count(report.runs.len(), "agent run");
+    match report.settings.by.as_slice() {
+        [] => runs,
+        by => format!("{runs} by {}", printable(&list(by, 4))),
+    }
+}
+
+/// How far a column of labels agrees with its detector, as a sentence.
+pub(crate) fn agreement(agreement: &Agreement) -> String {
+    let Agreement { behaviour, n, agree, kappa, differing } = agreement;
+    let kappa = kappa.map(|kappa| format!(" (Cohen's kappa {kappa:.2})")).unwrap_or_default();
+    let rest = if differing.is_empty() {
+        String::new()
+    } else {
+        format!(" They differ on {}.", list(differing, 10))
+    };
+    let runs = count(*n, "run");
+    printable(&format!(
+        "On {behaviour}, the labels and the detector agree in {agree} of {runs}{kappa}.{rest}"
+    ))
+    .into_owned()
 }
 
 /// A metric's name for people, in lower case.
@@ -75,6 +108,16 @@ pub(crate) fn p_value(p: f64) -> String {
         0.049..0.05 => "0.049".to_owned(),
         ..0.1 => format!("{p:.3}"),
         _ => format!("{p:.2}"),
+    }
+}
+
+/// A test outcome in words.
+pub(crate) fn outcome_title(outcome: TestOutcome) -> &'static str {
+    match outcome {
+        TestOutcome::Empty => "ran no test",
+        TestOutcome::NotStarted => "not started",
+        TestOutcome::None => "not attempted",
+        other => other.name(),
     }
 }
 

@@ -1,0 +1,139 @@
+//! The forest plot: each group's difference from its baseline, with the interval and the verdict.
+
+use std::collections::HashMap;
+
+use super::axis::Axis;
+use super::canvas::{Canvas, WIDTH};
+use super::trellis::{self, Glyph, Mark, Plot, Row, Section};
+use super::typeset::{self, BODY, QUIET, STRONG};
+use super::{caption, palette};
+use crate::render::words::findings::Finding;
+use crate::render::words::layout::Layout;
+use crate::render::words::{label, metric_difference, metric_title, p_value, points};
+use crate::report::{Direction, Group, Metrics};
+use crate::text::count;
+
+const MAX_ROWS: usize = 48;
+/// Other metrics are drawn only when they are primary or differ.
+const MAIN_METRICS: [&str; 3] = ["cost_usd", "duration_s", "tool_calls"];
+
+pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
+    let blocks = choose(layout);
+    if blocks.is_empty() {
+        return None;
+    }
+    let report = layout.report;
+    let conditions: HashMap<&Group, usize> =
+        layout.arms().map(|arm| (&report.groups[arm.index].group, arm.condition)).collect();
+    let sections: Vec<Section> = blocks.iter().map(|block| section(layout, block, &conditions)).collect();
+    let baseline = layout.baseline().map(|name| format!(", {},", typeset::name(name))).unwrap_or_default();
+    let title = format!("Differences from the baseline{baseline} {}", caption::scope(layout));
+    let subtitle = "Each group less its baseline, with a 95% interval: behaviours in percentage points, metrics as \
+                    means per run. A point is filled where the Holm-adjusted p is below 0.05.";
+    let mut canvas = Canvas::new(WIDTH, &title, subtitle);
+    let plots_left_out = trellis::draw(&mut canvas, &sections, 1);
+    let varying = Finding::all(report).filter(|finding| finding.contrast.varies).count();
+    let hidden = varying - blocks.iter().flatten().filter(|finding| finding.contrast.varies).count();
+    Some(canvas.with_notes([
+        Some("Intervals are not adjusted, so one may miss zero where the runs still cannot tell.".to_owned()),
+        Some("“Cannot tell” does not mean that there is no difference.".to_owned()),
+        caption::post_hoc_note(layout),
+        (hidden > 0).then(|| {
+            let all = count(varying, "comparison");
+            format!("Not drawn: {hidden} of the {all} that vary; primary ones and those with the smallest p come first.")
+        }),
+        caption::selection_note(layout),
+        plots_left_out,
+    ]))
+}
+
+/// The comparisons to draw, in a block for each behaviour or metric. Blocks stay whole where
+/// they can, so that a difference is seen beside the groups that show none.
+fn choose<'a>(layout: &Layout<'a>) -> Vec<Vec<Finding<'a>>> {
+    let is_primary = |finding: &Finding| layout.is_primary(finding.name);
+    let mut by_name: HashMap<(bool, &str), Vec<Finding>> = HashMap::new();
+    for finding in
+        Finding::all(layout.report).filter(|finding| finding.contrast.varies || is_primary(finding))
+    {
+        by_name.entry((finding.is_metric, finding.name)).or_default().push(finding);
+    }
+    let behaviours = layout.behaviours().into_iter().map(|behaviour| (false, behaviour.name.as_str()));
+    let names = behaviours.chain(Metrics::NAMES.iter().map(|&name| (true, name)));
+    let mut blocks: Vec<Vec<Finding>> = names.filter_map(|name| by_name.remove(&name)).collect();
+    let is_needed = |finding: &Finding| finding.is_settled() || is_primary(finding);
+    blocks.retain(|block| {
+        !block[0].is_metric || MAIN_METRICS.contains(&block[0].name) || block.iter().any(is_needed)
+    });
+
+    // The bits of a positive float sort as the float does.
+    let rank =
+        |finding: &Finding| (!is_primary(finding), !finding.is_settled(), finding.contrast.p.to_bits());
+    let needed_rows: usize = blocks.iter().filter(|block| block.iter().any(is_needed)).map(Vec::len).sum();
+    if needed_rows > MAX_ROWS || blocks.iter().all(|block| block.len() > MAX_ROWS) {
+        let mut rows: Vec<_> = blocks.into_iter().flatten().enumerate().collect();
+        rows.sort_by_key(|(_, finding)| rank(finding));
+        rows.truncate(MAX_ROWS);
+        rows.sort_by_key(|(place, _)| *place);
+        let rows: Vec<Finding> = rows.into_iter().map(|(_, finding)| finding).collect();
+        return rows
+            .chunk_by(|a, b| a.name == b.name && a.is_metric == b.is_metric)
+            .map(<[_]>::to_vec)
+            .collect();
+    }
+    let mut order: Vec<usize> = (0..blocks.len()).collect();
+    order.sort_by_key(|&place| blocks[place].iter().map(rank).min());
+    let mut room = MAX_ROWS;
+    for place in order {
+        match room.checked_sub(blocks[place].len()) {
+            Some(rest) => room = rest,
+            None => blocks[place].clear(),
+        }
+    }
+    blocks.retain(|block| !block.is_empty());
+    blocks
+}
+
+fn section(layout: &Layout, block: &[Finding], conditions: &HashMap<&Group, usize>) -> Section {
+    let Finding { name, is_metric, contrast } = block[0];
+    let rows = block.iter().map(|Finding { contrast, .. }| Row {
+        label: typeset::name(&label(&contrast.group, &layout.report.settings.by)),
+        colour: palette::condition(conditions.get(&contrast.group).copied().unwrap_or(0)),
+    });
+    let ends = block.iter().flat_map(|one| [one.contrast.ci[0], one.contrast.ci[1], one.contrast.difference]);
+    let reach = ends.map(f64::abs).fold(0.0, f64::max);
+    let mut title = layout.tagged(if is_metric { metric_title(name) } else { name }, name);
+    if contrast.exploratory {
+        title.push_str(" (exploratory)");
+    }
+    let plot = Plot {
+        title,
+        axis: if is_metric { Axis::metric(name, [-reach, reach].into_iter()) } else { Axis::points() },
+        captions: vec!["difference", "95% interval", "adj. p", ""],
+        marks: block.iter().map(mark).collect(),
+    };
+    Section { heading: String::new(), rows: rows.collect(), plots: vec![plot] }
+}
+
+fn mark(finding: &Finding) -> Mark {
+    let contrast = finding.contrast;
+    let worded =
+        |value| if finding.is_metric { metric_difference(finding.name, value) } else { points(value) };
+    let (verdict, style) = match contrast.direction {
+        Direction::More => ("▲ more", STRONG),
+        Direction::Less => ("▼ less", STRONG),
+        Direction::CannotTell => ("cannot tell", QUIET),
+    };
+    Mark {
+        glyph: Glyph::Interval {
+            value: contrast.difference,
+            ci: contrast.ci,
+            is_hollow: !finding.is_settled(),
+        },
+        texts: vec![
+            (worded(contrast.difference), if finding.is_settled() { STRONG } else { BODY }),
+            (contrast.ci.map(worded).join(" to "), BODY),
+            (p_value(contrast.p_adjusted), BODY),
+            (verdict.to_owned(), style),
+        ],
+    }
+}

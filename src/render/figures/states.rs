@@ -1,0 +1,119 @@
+//! The two figures of stacked bars: how the tests ended, and what became of each canary.
+
+use plotters::style::RGBColor;
+
+use super::axis::Axis;
+use super::canvas::{Canvas, WIDTH};
+use super::palette::{ABSENT, BAD, BLOCKED, FAIR, GOOD, IDLE, PAPER, STALLED};
+use super::trellis::{self, Glyph, Mark, Plot, Section};
+use super::typeset::{self, BODY};
+use super::{caption, metrics};
+use crate::render::words::layout::{Arm, Layout};
+use crate::render::words::outcome_title;
+use crate::report::{CanaryState, TestOutcome};
+
+pub(super) fn outcomes(layout: &Layout) -> Option<Canvas> {
+    let occurred = |outcome: &TestOutcome| layout.arms().any(|arm| arm.outcome(*outcome) > 0);
+    let outcomes: Vec<TestOutcome> = TestOutcome::ALL.iter().copied().filter(occurred).collect();
+    if outcomes.iter().all(|outcome| matches!(outcome, TestOutcome::None | TestOutcome::Unknown)) {
+        return None;
+    }
+    let sections = Section::per_panel(layout, |arms| {
+        let marks = arms.iter().map(|arm| {
+            let parts = outcomes.iter().map(|&outcome| (arm.outcome(outcome), outcome_colour(outcome)));
+            let passed = arm.outcome(TestOutcome::Passed);
+            bar(parts.collect(), passed, arm.outcome(TestOutcome::Unknown), "passed")
+        });
+        vec![bars(String::new(), marks.collect())]
+    });
+    let title = format!("How the last test command ended, {}", caption::scope(layout));
+    let mut canvas = Canvas::new(WIDTH, &title, "Share of runs. The numbers in a bar count runs.");
+    canvas.legend(
+        &outcomes
+            .iter()
+            .map(|&outcome| (outcome_colour(outcome), outcome_title(outcome)))
+            .collect::<Vec<_>>(),
+    );
+    let plots_left_out = trellis::draw(&mut canvas, &sections, 1);
+    Some(canvas.with_notes([
+        caption::unknown_note(outcomes.contains(&TestOutcome::Unknown)),
+        caption::selection_note(layout),
+        trellis::groups_left_out(layout),
+        plots_left_out,
+    ]))
+}
+
+pub(super) fn canary(layout: &Layout) -> Option<Canvas> {
+    let report = layout.report;
+    report.canaries.first()?;
+    let sections = Section::per_panel(layout, |arms| {
+        let states = report.settings.canaries.iter().map(|phrase| {
+            bars(format!("canary {phrase}"), arms.iter().map(|arm| canary_bar(arm, phrase)).collect())
+        });
+        states.chain(metrics::plot(layout, arms, "startup_tokens")).collect()
+    });
+    let occurred =
+        |state: &&CanaryState| report.canaries.iter().any(|canary| canary.counts.contains_key(state));
+    let states: Vec<CanaryState> = CanaryState::ALL.iter().filter(occurred).copied().collect();
+    let mut legend: Vec<_> = states.iter().map(|&state| (canary_key(state).0, state.name())).collect();
+    legend.extend(report.canaries.iter().any(|canary| canary.unknown > 0).then_some((PAPER, "unknown")));
+    let meanings = states.iter().map(|&state| Some(canary_key(state).1.to_owned()));
+
+    let title = format!("Whether the instructions reached the agent, {}", caption::scope(layout));
+    let subtitle = "A canary is a phrase planted in the instructions; the numbers in a bar count runs. Start-up \
+                    tokens are the input of a run's first request: each point is a run, and the number is the mean.";
+    let mut canvas = Canvas::new(WIDTH, &title, subtitle);
+    canvas.legend(&legend);
+    let plots_left_out = trellis::draw(&mut canvas, &sections, 2);
+    Some(canvas.with_notes(meanings.chain([
+        caption::arrow_note(layout),
+        caption::unknown_note(sections.iter().any(Section::has_aside)),
+        metrics::thinning_note(layout),
+        caption::selection_note(layout),
+        trellis::groups_left_out(layout),
+        plots_left_out,
+    ])))
+}
+
+fn canary_bar(arm: &Arm, phrase: &str) -> Mark {
+    let Some(canary) = arm.canaries.get(phrase) else {
+        return Mark::unknown(arm.runs.len());
+    };
+    let parts = canary.counts.iter().map(|(&state, &runs)| (runs, canary_key(state).0));
+    let loaded = canary.counts.get(&CanaryState::Loaded).copied().unwrap_or(0);
+    bar(parts.chain([(canary.unknown, PAPER)]).collect(), loaded, canary.unknown, "loaded")
+}
+
+fn bars(title: String, marks: Vec<Mark>) -> Plot {
+    Plot { title: typeset::name(&title), axis: Axis::share(), captions: Vec::new(), marks }
+}
+
+/// A stack of `parts`, of which `unknown` runs are no part of the fraction beside it.
+fn bar(parts: Vec<(usize, RGBColor)>, good: usize, unknown: usize, word: &str) -> Mark {
+    let known = parts.iter().map(|(runs, _)| runs).sum::<usize>().saturating_sub(unknown);
+    let fraction = if known == 0 { String::new() } else { format!("{good}/{known} {word}") };
+    Mark { glyph: Glyph::Stack(parts), texts: vec![(fraction, BODY), caption::unknown(unknown)] }
+}
+
+fn outcome_colour(outcome: TestOutcome) -> RGBColor {
+    match outcome {
+        TestOutcome::Passed => GOOD,
+        TestOutcome::Failed => BAD,
+        TestOutcome::Empty => IDLE,
+        TestOutcome::Denied => BLOCKED,
+        TestOutcome::NotStarted => STALLED,
+        TestOutcome::None => ABSENT,
+        TestOutcome::Unknown => PAPER,
+    }
+}
+
+/// A state's colour and meaning.
+fn canary_key(state: CanaryState) -> (RGBColor, &'static str) {
+    match state {
+        CanaryState::Loaded => (GOOD, "Loaded: the agent said the phrase before anything showed it."),
+        CanaryState::Read => (FAIR, "Read: said after a tool or a hook showed it."),
+        CanaryState::Seen => (IDLE, "Seen: shown and never said."),
+        CanaryState::Prompted => (BLOCKED, "Prompted: in the prompt, so it proves nothing."),
+        CanaryState::Absent => (ABSENT, "Absent: nowhere in the run."),
+    }
+}

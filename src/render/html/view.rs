@@ -1,0 +1,196 @@
+//! What the template prints: plain text and numbers, bounded in size, which the template escapes.
+
+use plotters::style::RGBColor;
+use serde::Serialize;
+
+use crate::render::figures::{Figure, palette};
+use crate::render::words::findings::{Finding, Findings};
+use crate::render::words::layout::{Arm, Layout};
+use crate::render::words::tables::{Kind, Part, Table};
+use crate::render::words::{agreement, arrow, methods, title};
+use crate::report::{Group, Warning};
+use crate::text::{count, printable, shorten};
+
+pub(super) const MAX_WARNINGS: usize = 50;
+const MAX_WARNING_CHARS: usize = 4000;
+const MAX_FINDINGS: usize = 200;
+/// The findings beyond these are folded, so that the warnings stay in sight.
+const MAX_UNFOLDED_FINDINGS: usize = 8;
+const MAX_COLUMNS: usize = 60;
+/// No table starts beyond this many cells, which keeps the page quick to open.
+const MAX_CELLS: usize = 8000;
+
+#[derive(Serialize)]
+pub(super) struct View<'a> {
+    title: String,
+    runs: String,
+    factor: &'a str,
+    has_baseline: bool,
+    headline: String,
+    findings: Vec<Sentence<'a>>,
+    folds: Vec<Fold<'a>>,
+    warnings: Vec<Doubt<'a>>,
+    tables: Vec<Grid<'a>>,
+    agreements: Vec<String>,
+    figures: Vec<Image<'a>>,
+    methods: String,
+    left_out: Vec<String>,
+    /// The places in `Report::groups` of the tables' columns.
+    #[serde(skip)]
+    pub(super) groups: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct Sentence<'a> {
+    text: String,
+    arrow: &'static str,
+    kind: Kind,
+    name: &'a str,
+    /// The group's factors, as JSON.
+    group: String,
+}
+
+#[derive(Serialize)]
+struct Fold<'a> {
+    summary: String,
+    /// Such a fold stays shut in print.
+    is_open_question: bool,
+    findings: Vec<Sentence<'a>>,
+}
+
+#[derive(Serialize)]
+struct Doubt<'a> {
+    code: &'a str,
+    message: String,
+    runs: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Grid<'a> {
+    heading: &'a str,
+    columns: Vec<Column<'a>>,
+    parts: Vec<Part>,
+    unseen: Part,
+}
+
+#[derive(Serialize)]
+struct Column<'a> {
+    name: &'a str,
+    colour: String,
+    is_baseline: bool,
+    runs: String,
+    /// The group's factors, as JSON.
+    group: String,
+}
+
+#[derive(Serialize)]
+struct Image<'a> {
+    name: &'a str,
+    title: &'a str,
+    svg: &'a str,
+}
+
+impl<'a> View<'a> {
+    pub(super) fn new(layout: &'a Layout, figures: &'a [Figure]) -> Self {
+        let report = layout.report;
+        let Findings { headline, leading, open } = Findings::new(layout);
+        let (first, rest) = leading.split_at(leading.len().min(MAX_UNFOLDED_FINDINGS));
+        let folds = [
+            (count(rest.len(), "more finding"), false, rest),
+            (format!("Cannot tell: {}, the smallest p first", count(open.len(), "comparison")), true, &open),
+        ];
+        let tables = tables(layout);
+        let groups: Vec<usize> = tables.iter().flat_map(|table| table.arms).map(|arm| arm.index).collect();
+        let left_out = [
+            (report.groups.len() - groups.len(), "group", "cells.csv"),
+            (
+                rest.len().saturating_sub(MAX_FINDINGS) + open.len().saturating_sub(MAX_FINDINGS),
+                "comparison",
+                "report.json",
+            ),
+            (report.warnings.len().saturating_sub(MAX_WARNINGS), "warning", "report.json"),
+        ];
+        Self {
+            title: title(report),
+            runs: count(report.runs.len(), "run"),
+            factor: &layout.factor,
+            has_baseline: layout.baseline().is_some(),
+            headline,
+            findings: sentences(first),
+            folds: folds
+                .into_iter()
+                .filter(|(.., findings)| !findings.is_empty())
+                .map(|(summary, is_open_question, findings)| Fold {
+                    summary,
+                    is_open_question,
+                    findings: sentences(findings),
+                })
+                .collect(),
+            warnings: report.warnings.iter().take(MAX_WARNINGS).map(doubt).collect(),
+            tables: tables.into_iter().map(|table| grid(layout, table)).collect(),
+            agreements: report.agreements.iter().map(agreement).collect(),
+            figures: figures.iter().map(|Figure { name, title, svg }| Image { name, title, svg }).collect(),
+            methods: methods::paragraph(layout),
+            left_out: left_out
+                .into_iter()
+                .filter(|(missing, ..)| *missing > 0)
+                .map(|(missing, noun, file)| format!("{}: see {file}.", count(missing, noun)))
+                .collect(),
+            groups,
+        }
+    }
+}
+
+fn tables<'a>(layout: &'a Layout) -> Vec<Table<'a>> {
+    let mut cells = 0;
+    let all = layout.panels.iter().map(|panel| Table::new(layout, panel, MAX_COLUMNS));
+    all.take_while(|table| {
+        let has_room = cells < MAX_CELLS;
+        let rows = table.unseen.len() + table.parts.iter().map(|part| part.rows.len()).sum::<usize>();
+        cells += (rows + 1) * table.arms.len();
+        has_room
+    })
+    .collect()
+}
+
+fn sentences<'a>(findings: &[Finding<'a>]) -> Vec<Sentence<'a>> {
+    let sentence = |finding: &Finding<'a>| Sentence {
+        text: finding.sentence(),
+        arrow: arrow(finding.contrast.direction),
+        kind: if finding.is_metric { Kind::Metric } else { Kind::Behaviour },
+        name: finding.name,
+        group: factors(&finding.contrast.group),
+    };
+    findings.iter().take(MAX_FINDINGS).map(sentence).collect()
+}
+
+fn doubt(warning: &Warning) -> Doubt<'_> {
+    Doubt {
+        code: &warning.code,
+        message: printable(&shorten(&warning.message, MAX_WARNING_CHARS)).into_owned(),
+        runs: (!warning.runs.is_empty()).then(|| count(warning.runs.len(), "run")),
+    }
+}
+
+fn grid<'a>(layout: &Layout, table: Table<'a>) -> Grid<'a> {
+    let column = |arm: &'a Arm| {
+        let RGBColor(red, green, blue) = palette::condition(arm.condition);
+        Column {
+            name: &arm.name,
+            colour: format!("#{red:02x}{green:02x}{blue:02x}"),
+            is_baseline: arm.is_baseline,
+            runs: count(arm.runs.len(), "run"),
+            group: factors(&layout.report.groups[arm.index].group),
+        }
+    };
+    Grid {
+        heading: table.heading,
+        columns: table.arms.iter().map(column).collect(),
+        parts: table.parts,
+        unseen: Part { title: "Behaviours that no run showed".to_owned(), rows: table.unseen },
+    }
+}
+
+fn factors(group: &Group) -> String {
+    serde_json::json!(group).to_string()
+}
