@@ -7,6 +7,9 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::error::{Error, suggest};
 
+/// What people and programs write in a cell that has no value.
+pub(crate) const UNKNOWN: [&str; 10] =
+    ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "unknown", "unsure"];
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How far down the header may be.
 const TITLE_ROWS: usize = 50;
@@ -47,7 +50,7 @@ impl Sheet {
         }
         for mut row in rows(&text, separator).filter(|row| row.line > header.line) {
             let is_header = row.cells.iter().map(|cell| column_name(cell)).eq(names.iter().cloned());
-            if is_header || row.cells.iter().all(String::is_empty) || row.cells[0].starts_with("# ") {
+            if is_header || row.cells.iter().all(String::is_empty) || is_remark(&row) {
                 continue;
             }
             if row.cells.iter().skip(names.len()).any(|cell| !cell.is_empty()) {
@@ -73,6 +76,12 @@ impl Sheet {
     pub(crate) fn error(&self, row: &Row, cause: &str) -> Error {
         Error::new(format!("{}:{}: {cause}", self.path.display(), row.line))
     }
+}
+
+/// A comment, the end of a Markdown fence, or a line of sums.
+fn is_remark(row: &Row) -> bool {
+    let first = row.cells.first().map_or("", String::as_str);
+    first.starts_with("# ") || first == "```" || first.eq_ignore_ascii_case("total")
 }
 
 fn decode(bytes: &[u8]) -> String {

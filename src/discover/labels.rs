@@ -6,7 +6,7 @@ use super::Found;
 use super::lookup::Lookup;
 use super::manifest::TRANSCRIPT;
 use crate::error::Error;
-use crate::sheet::{Row, Sheet};
+use crate::sheet::{Row, Sheet, UNKNOWN};
 
 /// With the words that spreadsheets write for TRUE and FALSE in their languages.
 const YES: [&str; 24] = [
@@ -60,7 +60,6 @@ const NO: [&str; 23] = [
     "ложь",
     "いいえ",
 ];
-const UNKNOWN: [&str; 10] = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "unknown", "unsure"];
 /// Columns that say something about a row, and are no behaviour whatever they hold.
 const REMARKS: [&str; 16] = [
     "note",
@@ -93,8 +92,9 @@ pub(crate) struct Labels {
 
 pub(crate) fn read_labels(path: &Path, runs: &[Found]) -> Result<Labels, Error> {
     let sheet = Sheet::read(path, TRANSCRIPT)?;
-    let columns: Vec<usize> =
+    let mut columns: Vec<usize> =
         (0..sheet.columns.len()).filter(|&column| is_behaviour(&sheet, column, runs)).collect();
+    columns.sort_by_key(|&column| &sheet.columns[column]);
     if columns.is_empty() {
         let path = path.display();
         return Err(Error::new(format!(

@@ -7,7 +7,7 @@ use super::file;
 use super::lookup::Lookup;
 use super::{CONDITION, Discovery, Found};
 use crate::error::Error;
-use crate::sheet::{Row, Sheet};
+use crate::sheet::{Row, Sheet, UNKNOWN};
 
 pub(super) const TRANSCRIPT: &str = "transcript";
 const DIFF: &str = "diff";
@@ -98,6 +98,7 @@ impl Manifest {
         if !unlisted.contains(&false) && self.files.iter().all(Option::is_none) {
             return Err(self.nothing_found());
         }
+        unify_case(&mut discovery.runs);
         let left_out = found.iter().zip(unlisted).filter(|(_, unlisted)| *unlisted);
         discovery.unlisted_runs = left_out.map(|(run, _)| run.transcript.display().to_string()).collect();
         let full = |path: &Path| file::absolute(&self.working_folder, path);
@@ -120,6 +121,7 @@ impl Manifest {
                 (TRANSCRIPT, _) | (_, "") => {}
                 (DIFF, diff) => run.diff = Some(self.path_of(diff)),
                 (PROMPT, prompt) => run.prompt = Some(prompt.to_owned()),
+                (INSTRUCTION_BYTES, bytes) if file::is_among(bytes, &UNKNOWN) => {}
                 (INSTRUCTION_BYTES, bytes) => {
                     let cause =
                         || format!("`{bytes}` is no number of bytes; write a whole number under `{column}`");
@@ -155,13 +157,35 @@ impl Manifest {
     }
 }
 
+/// A spreadsheet capitalises what is typed into it, which must not split `base` into two conditions.
+fn unify_case(runs: &mut [Found]) {
+    let mut spellings: HashMap<(String, String), BTreeMap<String, usize>> = HashMap::new();
+    for (factor, value) in runs.iter().flat_map(|run| &run.factors) {
+        *spellings
+            .entry((factor.clone(), value.to_lowercase()))
+            .or_default()
+            .entry(value.clone())
+            .or_default() += 1;
+    }
+    for (factor, value) in runs.iter_mut().flat_map(|run| &mut run.factors) {
+        let commonest =
+            spellings[&(factor.clone(), value.to_lowercase())].iter().max_by_key(|(_, uses)| **uses);
+        if let Some((spelling, _)) = commonest {
+            value.clone_from(spelling);
+        }
+    }
+}
+
 fn existing(base: &Path, cell: &str) -> Option<PathBuf> {
     let forms = [cell.to_owned(), cell.replace('\\', "/")];
     forms.iter().map(|form| base.join(form.trim_start_matches("./"))).find(|path| path.is_file())
 }
 
-/// Reads `12345`, `12,345`, `12.345`, `12 345` and `12345.0` alike.
+/// Reads `12345`, `12,345`, `12.345`, `12 345`, `12345.0` and `1.2345E+04` alike.
 fn whole_number(cell: &str) -> Option<u64> {
+    if cell.contains(['e', 'E']) {
+        return cell.replace(',', ".").parse::<f64>().ok()?.to_string().parse().ok();
+    }
     let whole = [".0", ",0", ".00", ",00"].iter().find_map(|zero| cell.strip_suffix(zero)).unwrap_or(cell);
     let groups: Vec<&str> = whole.split([',', '.', ' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}']).collect();
     groups[1..].iter().all(|group| group.len() == 3).then(|| groups.concat().parse().ok())?

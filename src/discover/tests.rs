@@ -248,6 +248,10 @@ fn a_wrong_pattern_says_why() {
 #[test]
 fn a_manifest_lists_the_runs() {
     check_manifest(
+        "transcript,condition,instruction_bytes\na/1,base,1.2E+03\nb/1,Base,n/a\nTotal,,1",
+        "a/1:base b/1:base",
+    );
+    check_manifest(
         "Transcript;Condition\n..\\a\\1.jsonl;x\nb/2.txt;y\nc/gone.jsonl;y",
         "a/1:x b/2:y c/gone:y",
     );
