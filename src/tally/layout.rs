@@ -70,7 +70,11 @@ impl<'a> Layout<'a> {
 
     pub(super) fn pairs(&'a self) -> Vec<Pair<'a>> {
         let paired = self.with_baselines().into_par_iter().filter_map(|(arm, baseline)| {
-            baseline.map(|baseline| Pair { arm, baseline, strata: Strata::new(&arm.rows, &baseline.rows) })
+            baseline.map(|baseline| Pair {
+                arm,
+                baseline,
+                strata: Strata::new(&arm.rows, &baseline.rows, &self.compared),
+            })
         });
         paired.collect()
     }

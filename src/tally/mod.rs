@@ -7,6 +7,8 @@ mod agreement;
 mod compare;
 mod counts;
 mod filter;
+#[cfg(test)]
+mod fixture;
 mod layout;
 mod order;
 pub(crate) mod power;

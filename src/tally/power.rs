@@ -120,3 +120,61 @@ impl Test {
         power.min(1.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    // The reference values sum scipy's binomial probabilities over the tables that its Fisher test rejects.
+
+    #[test]
+    fn power_is_exact() {
+        for (rates, runs, alpha, expected) in [
+            ([0.9, 0.5], 10, 0.05, 0.295_055_047_7),
+            ([0.2, 0.0], 10, 0.05, 0.032_793_497_6),
+            ([1.0, 0.0], 3, 0.05, 0.0),
+            ([1.0, 0.0], 4, 0.05, 1.0),
+            ([0.5, 0.5], 20, 0.05, 0.020_447_087_3),
+            ([0.55, 0.5], 1_000, 0.05, 0.597_528_158_5),
+            ([0.3, 0.6], 40, 0.01, 0.462_277_691_3),
+        ] {
+            assert!((power(rates, runs, alpha) - expected).abs() < 1e-8, "{rates:?} with {runs} runs");
+        }
+    }
+
+    #[test]
+    fn the_runs_needed_are_the_first_to_reach_the_power() {
+        let needed =
+            [[0.2, 0.0], [0.9, 0.5], [1.0, 0.0], [0.5, 0.35]].map(|rates| runs_needed(rates, ENOUGH, ALPHA));
+        assert_eq!(needed, [39, 23, 4, 183].map(Some));
+    }
+
+    #[test]
+    fn a_difference_too_small_for_any_experiment_has_no_number_of_runs() {
+        assert_eq!(runs_needed([0.0, 1e-6], ENOUGH, ALPHA), None);
+    }
+
+    #[test]
+    fn the_detectable_change_is_where_power_reaches_80_percent() {
+        for (rate, runs, expected) in [
+            (0.0, 10, 0.580_865),
+            (0.2, 10, 0.678_515),
+            (0.9, 20, -0.428_229),
+            (0.5, 30, 0.357_006),
+            (0.0, 1_000, 0.007_894),
+            (0.5, 200, 0.143_571),
+            (0.3, 1_000, -0.056_640),
+        ] {
+            let found = detectable_change(rate, [runs; 2]).unwrap();
+            assert!((found / expected - 1.0).abs() < 0.01, "{rate} with {runs} runs gave {found}");
+        }
+    }
+
+    #[test]
+    fn too_few_runs_detect_nothing() {
+        assert_eq!(
+            [(0.0, 0), (0.0, 3), (0.5, 10), (f64::NAN, 10)].map(|(rate, runs)| detectable(rate, runs)),
+            [None; 4]
+        );
+    }
+}

@@ -16,8 +16,8 @@ pub(super) struct Strata<'a> {
 /// What a factor is to a comparison.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {
-    /// It has one value throughout.
-    Constant,
+    /// It has one value throughout, or it is what is being compared.
+    Plain,
     /// It has several values, and both sides share at least one.
     Stratum,
     /// It changes with the side, so its effect cannot be told from the side's.
@@ -25,7 +25,7 @@ pub(super) enum Role {
 }
 
 impl<'a> Strata<'a> {
-    pub(super) fn new(arm: &[&'a Row<'a>], baseline: &[&'a Row<'a>]) -> Self {
+    pub(super) fn new(arm: &[&'a Row<'a>], baseline: &[&'a Row<'a>], compared: &str) -> Self {
         let sides = [arm, baseline];
         // A run that broke off may have no model on record, and must not pass for a model of its own.
         let finished = sides.map(|rows| {
@@ -33,8 +33,11 @@ impl<'a> Strata<'a> {
             kinds.extend(rows.iter().filter(|row| row.finished).map(|row| (row.task, row.model)));
             kinds
         });
-        let task = Role::of(finished.each_ref().map(|kinds| kinds.iter().map(|kind| kind.0).collect()));
-        let mut model = Role::of(finished.each_ref().map(|kinds| kinds.iter().map(|kind| kind.1).collect()));
+        let role = |factor: &str, value: fn(&(&'a str, &'a str)) -> &'a str| {
+            let values = finished.each_ref().map(|kinds| kinds.iter().map(value).collect());
+            if factor == compared { Role::Plain } else { Role::of(values) }
+        };
+        let (task, mut model) = (role("task", |kind| kind.0), role("model", |kind| kind.1));
         if task == Role::Stratum && model == Role::Stratum && finished[0].is_disjoint(&finished[1]) {
             model = Role::Confounded;
         }
@@ -68,7 +71,7 @@ impl<'a> Strata<'a> {
 impl Role {
     fn of([ours, theirs]: [BTreeSet<&str>; 2]) -> Self {
         if ours.is_empty() || theirs.is_empty() || (ours.len() == 1 && ours == theirs) {
-            Self::Constant
+            Self::Plain
         } else if ours.is_disjoint(&theirs) {
             Self::Confounded
         } else {

@@ -26,7 +26,7 @@ pub(super) fn unbalanced<'a>(layout: &'a Layout<'a>, pairs: &[Pair]) -> Vec<Warn
         let (name, rows, tasks) = (pair.arm.name(), &pair.arm.rows, Mixes::new(pair, "task"));
         let [ours, theirs] =
             [0, 1].map(|side| pair.strata.shared.iter().map(|it| it[side].len()).sum::<usize>());
-        if layout.compared != "task" && pair.strata.task == Role::Confounded {
+        if pair.strata.task == Role::Confounded {
             apart.add(name, rows);
         } else if layout.compared != "task" && tasks.differ_in_kind() {
             partial.add(format!("{name} (not both: {})", list(&tasks.unshared(), 3)), rows);

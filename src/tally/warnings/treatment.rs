@@ -86,7 +86,7 @@ struct Rise {
     /// The median over those tasks and models, as is `spread`.
     tokens: f64,
     spread: f64,
-    /// True when each of them is within its own spread.
+    /// True when the gaps, up or down, are on the whole no wider than the spreads.
     is_level: bool,
 }
 
@@ -96,7 +96,7 @@ impl Rise {
             let recorded = rows.iter().filter_map(|row| Some((row, row.run.metrics.startup_tokens?)));
             split(recorded.filter(|it| it.1 > 0), |(row, _)| (row.task, row.model, row.client_version))
         });
-        let (mut rises, mut spreads) = (Vec::new(), Vec::new());
+        let (mut rises, mut spreads) = (Vec::<f64>::new(), Vec::new());
         for (key, ours) in &ours {
             let Some(theirs) = theirs.get(key) else { continue };
             let [ours, theirs] =
@@ -104,7 +104,7 @@ impl Rise {
             rises.push(ours.0 - theirs.0);
             spreads.push(ours.1.max(theirs.1).max(PATH_TOKENS));
         }
-        let is_level = rises.iter().zip(&spreads).all(|(rise, spread)| rise.abs() <= *spread);
+        let is_level = rises.iter().map(|rise| rise.abs()).sum::<f64>() <= spreads.iter().sum();
         (!rises.is_empty()).then(|| Self {
             tokens: median(&mut rises),
             spread: median(&mut spreads),
