@@ -1,0 +1,195 @@
+//! Scans one JSON value into a flat list of nodes, without recursion and without decoding anything.
+
+use super::Limit;
+
+/// One value. Its members follow it on the tape, each with its own members.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    /// Where its name starts, inside the quotes, if it is a member of an object.
+    pub(super) key: u32,
+    pub(super) key_len: u32,
+    pub(super) start: u32,
+    /// Zero for an object or an array that was never closed.
+    pub(super) end: u32,
+    /// How many nodes it spans, itself included. While it is open, this holds its parent's place.
+    pub(super) size: u32,
+    pub(super) line: u32,
+}
+
+/// Why a scan stopped short.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Stop {
+    Broken,
+    Past(Limit),
+}
+
+/// A place in a text of less than 4 GiB.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cursor<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) at: usize,
+    pub(super) line: u32,
+}
+
+const NO_PARENT: u32 = u32::MAX;
+
+/// Fills `tape` with the value at the cursor, and leaves the cursor after it or at the fault.
+/// After a fault, the tape holds what came before it.
+pub(super) fn scan(cursor: &mut Cursor<'_>, tape: &mut Vec<Node>) -> Result<(), Stop> {
+    tape.clear();
+    // A local copy stays in registers.
+    let (mut local, mut open) = (*cursor, NO_PARENT);
+    let scanned = fill(&mut local, tape, &mut open);
+    while open != NO_PARENT {
+        open = close(tape, open, 0);
+    }
+    *cursor = local;
+    scanned
+}
+
+#[inline(always)]
+fn fill(cursor: &mut Cursor<'_>, tape: &mut Vec<Node>, open: &mut u32) -> Result<(), Stop> {
+    let (mut depth, mut closer) = (0, 0);
+    loop {
+        let (key, key_len) = if closer == b'}' { cursor.key()? } else { (0, 0) };
+        let first = cursor.peek();
+        if tape.len() == Limit::VALUES {
+            return Err(Stop::Past(Limit::Values));
+        }
+        let mut node = Node { key, key_len, start: cursor.at as u32, end: 0, size: 1, line: cursor.line };
+        if matches!(first, b'{' | b'[') {
+            depth += 1;
+            if depth > Limit::DEPTH {
+                return Err(Stop::Past(Limit::Depth));
+            }
+            node.size = std::mem::replace(open, tape.len() as u32);
+            tape.push(node);
+            cursor.at += 1;
+            closer = closer_of(first);
+            if cursor.peek() != closer {
+                continue;
+            }
+        } else {
+            if first == b'"' {
+                cursor.string()?
+            } else {
+                cursor.scalar()?
+            }
+            node.end = cursor.at as u32;
+            tape.push(node);
+        }
+        loop {
+            if depth == 0 {
+                return Ok(());
+            }
+            match cursor.peek() {
+                b',' => break cursor.at += 1,
+                byte if byte == closer => cursor.at += 1,
+                _ => return Err(Stop::Broken),
+            }
+            depth -= 1;
+            *open = close(tape, *open, cursor.at as u32);
+            closer = tape.get(*open as usize).map_or(0, |node| closer_of(cursor.bytes[node.start as usize]));
+        }
+    }
+}
+
+fn closer_of(opener: u8) -> u8 {
+    if opener == b'{' { b'}' } else { b']' }
+}
+
+/// Ends the open node at `index`, and returns its parent's place.
+fn close(tape: &mut [Node], index: u32, end: u32) -> u32 {
+    let size = tape.len() as u32 - index;
+    let node = &mut tape[index as usize];
+    node.end = end;
+    std::mem::replace(&mut node.size, size)
+}
+
+impl Cursor<'_> {
+    /// Moves past white space to the next byte, which is zero at the end of the text.
+    #[inline(always)]
+    pub(super) fn peek(&mut self) -> u8 {
+        loop {
+            match self.bytes.get(self.at) {
+                Some(&byte) if byte > b' ' => return byte,
+                Some(b'\n') => self.line += 1,
+                Some(b' ' | b'\t' | b'\r') => {}
+                _ => return 0,
+            }
+            self.at += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> Result<(u32, u32), Stop> {
+        if self.peek() != b'"' {
+            return Err(Stop::Broken);
+        }
+        let start = self.at + 1;
+        self.string()?;
+        let len = self.at - 1 - start;
+        if self.peek() != b':' {
+            return Err(Stop::Broken);
+        }
+        self.at += 1;
+        Ok((start as u32, len as u32))
+    }
+
+    /// A line break ends a string as a fault, so that a cut line cannot swallow the next one.
+    #[inline(always)]
+    fn string(&mut self) -> Result<(), Stop> {
+        loop {
+            self.at = quote_or_break(self.bytes, self.at + 1);
+            if self.bytes.get(self.at) != Some(&b'"') {
+                return Err(Stop::Broken);
+            }
+            if self.bytes[self.at - 1] != b'\\' || !is_escaped(&self.bytes[..self.at]) {
+                self.at += 1;
+                return Ok(());
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self) -> Result<(), Stop> {
+        let rest = &self.bytes[self.at..];
+        self.at += match rest {
+            [b'n', b'u', b'l', b'l', ..] | [b't', b'r', b'u', b'e', ..] => 4,
+            [b'f', b'a', b'l', b's', b'e', ..] => 5,
+            // Python also writes `NaN`, `Infinity` and `-Infinity`.
+            [b'0'..=b'9' | b'-', ..] | [b'N', b'a', b'N', ..] | [b'I', b'n', b'f', ..] => {
+                let ends = |byte: &u8| !byte.is_ascii_alphanumeric() && !matches!(byte, b'.' | b'+' | b'-');
+                // A number at the very end may have lost digits.
+                rest.iter().position(ends).ok_or(Stop::Broken)?
+            }
+            _ => return Err(Stop::Broken),
+        };
+        Ok(())
+    }
+}
+
+/// Whether an odd number of backslashes ends `before`.
+fn is_escaped(before: &[u8]) -> bool {
+    before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
+}
+
+/// The next quote or line break from `at`, or the end of the text.
+#[inline(always)]
+fn quote_or_break(bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let equal = |word: u64, byte: u8| {
+        let word = word ^ (ONES * u64::from(byte));
+        word.wrapping_sub(ONES) & !word & (ONES << 7)
+    };
+    // Most strings are names and ids, which end before a vectorised search would have paid for its call.
+    for _ in 0..5 {
+        let Some(word) = bytes[at..].first_chunk().copied().map(u64::from_le_bytes) else { break };
+        let found = equal(word, b'"') | equal(word, b'\n');
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    memchr::memchr2(b'"', b'\n', &bytes[at..]).map_or(bytes.len(), |offset| at + offset)
+}

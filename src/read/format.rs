@@ -1,0 +1,148 @@
+//! Tells the transcript formats apart by their records. File names play no part.
+
+use crate::json::{Records, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    Atif,
+    MiniSweAgent,
+    OpenCodeExport,
+    GeminiChat,
+    CodexRollout,
+    CodexExec,
+    OpenCodeRun,
+    GeminiStream,
+    ClaudeSession,
+    CursorStream,
+    ClaudeStream,
+}
+
+/// A file with this many records and no sign of a format is a table or a log.
+pub(super) const PATIENCE: usize = 10_000;
+
+/// What one record says about its file's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sign {
+    Sure(Format),
+    /// It holds unless a later record is sure.
+    Likely(Format),
+}
+
+impl Format {
+    /// Reads up to the first record that settles the format, and rewinds.
+    pub(super) fn of(records: &mut Records<'_>) -> Option<Self> {
+        let mut likely = None;
+        while let Some(record) = records.next_any() {
+            match sign(record) {
+                Some(Sign::Sure(format)) => {
+                    likely = Some(format);
+                    break;
+                }
+                Some(Sign::Likely(format)) => likely = likely.or(Some(format)),
+                None => {}
+            }
+        }
+        likely.inspect(|_| records.rewind())
+    }
+
+    /// The format's name and its client's.
+    pub(super) fn names(self) -> (&'static str, Option<&'static str>) {
+        match self {
+            Self::Atif => ("atif", None),
+            Self::MiniSweAgent => ("mini-swe-agent", Some("mini-swe-agent")),
+            Self::OpenCodeExport => ("opencode-export", Some("opencode")),
+            Self::GeminiChat => ("gemini-chat", Some("gemini-cli")),
+            Self::CodexRollout => ("codex-rollout", Some("codex")),
+            Self::CodexExec => ("codex-exec", Some("codex")),
+            Self::OpenCodeRun => ("opencode-run", Some("opencode")),
+            Self::GeminiStream => ("gemini-stream", Some("gemini-cli")),
+            Self::ClaudeSession => ("claude-session", Some("claude-code")),
+            Self::CursorStream => ("cursor-stream", Some("cursor")),
+            Self::ClaudeStream => ("claude-stream", Some("claude-code")),
+        }
+    }
+}
+
+pub(super) fn sign(record: Value<'_, '_>) -> Option<Sign> {
+    let format = match record.get("type").tag() {
+        "" => untyped(record)?,
+        kind @ ("system" | "user" | "assistant" | "result") => return message_event(kind, record),
+        "session_meta" | "response_item" | "event_msg" | "turn_context" if record.has("payload") => {
+            Format::CodexRollout
+        }
+        "thread.started" | "turn.started" | "turn.completed" | "turn.failed" => Format::CodexExec,
+        "item.started" | "item.updated" | "item.completed" if record.has("item") => Format::CodexExec,
+        _ if record.has("sessionID") && record.any(&["part", "error"]).exists() => Format::OpenCodeRun,
+        "init" if !record.has("subtype") && record.any(&["session_id", "model"]).exists() => {
+            Format::GeminiStream
+        }
+        "tool_use" if record.has("tool_name") && record.has("parameters") => Format::GeminiStream,
+        "tool_call" if record.has("tool_call") => Format::CursorStream,
+        "thinking" if record.has("session_id") => Format::CursorStream,
+        _ => return None,
+    };
+    Some(Sign::Sure(format))
+}
+
+/// Whole-file documents, and the shapes that Codex wrote until about September 2025.
+fn untyped(record: Value<'_, '_>) -> Option<Format> {
+    let (info, messages) = (record.get("info"), record.get("messages"));
+    let is_cut = !record.is_whole();
+    Some(if record.get("schema_version").tag().starts_with("ATIF") && (record.has("steps") || is_cut) {
+        Format::Atif
+    } else if record.get("trajectory_format").tag().starts_with("mini-swe-agent")
+        // The format's name comes last, so a cut file lacks it.
+        || is_cut && info.any(&["mini_version", "model_stats"]).exists()
+    {
+        Format::MiniSweAgent
+    } else if info.is_object() && messages.items().any(|message| message.has("info") && message.has("parts"))
+        || info.get("id").tag().starts_with("ses_") && (is_cut || messages.is_array())
+    {
+        Format::OpenCodeExport
+    } else if record.has("sessionId") && record.has("projectHash") {
+        Format::GeminiChat
+    } else if record.get("record_type").tag() == "state" {
+        Format::CodexRollout
+    } else if record.has("id") && OLD_CODEX_EVENTS.contains(&record.at(&["msg", "type"]).tag()) {
+        Format::CodexExec
+    } else if record.has("session_id") && record.at(&["stats", "models"]).exists()
+        || record.has("response") && record.at(&["stats", "tools"]).exists()
+    {
+        Format::GeminiStream
+    } else {
+        return None;
+    })
+}
+
+const OLD_CODEX_EVENTS: &[&str] =
+    &["session_configured", "task_started", "agent_message", "exec_command_begin", "patch_apply_begin"];
+
+/// Claude Code's stream, its session log and Cursor's stream share their event types.
+fn message_event(kind: &str, record: Value<'_, '_>) -> Option<Sign> {
+    let (message, subtype) = (record.get("message"), record.get("subtype").tag());
+    let is_message = message.has("content");
+    let sure = |format| Some(Sign::Sure(format));
+    match kind {
+        "system" if subtype == "init" => match record.any(&["tools", "claude_code_version"]).exists() {
+            true => sure(Format::ClaudeStream),
+            false if record.is_whole() => Some(Sign::Likely(Format::CursorStream)),
+            false => Some(Sign::Likely(Format::ClaudeStream)),
+        },
+        "system" => {
+            (!subtype.is_empty() && record.has("session_id")).then_some(Sign::Likely(Format::ClaudeStream))
+        }
+        "result" if record.at(&["usage", "inputTokens"]).exists() => sure(Format::CursorStream),
+        "result" if record.at(&["stats", "tool_calls"]).exists() => sure(Format::GeminiStream),
+        "result" if subtype.is_empty() && !record.has("session_id") => None,
+        "result" if record.any(&["total_cost_usd", "total_cost", "cost_usd"]).exists() => {
+            sure(Format::ClaudeStream)
+        }
+        "result" if record.has("request_id") => Some(Sign::Likely(Format::CursorStream)),
+        "result" => record.has("is_error").then_some(Sign::Likely(Format::ClaudeStream)),
+        _ if !is_message => None,
+        _ if record.has("sessionId") => sure(Format::ClaudeSession),
+        _ if message.has("id") && record.has("session_id") => sure(Format::ClaudeStream),
+        _ if record.has("isSidechain") => Some(Sign::Likely(Format::ClaudeSession)),
+        _ => Some(Sign::Likely(Format::ClaudeStream)),
+    }
+}

@@ -1,0 +1,173 @@
+//! Turns a file's bytes into text: unpacks them, settles their encoding, and holds them to the size limits.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use flate2::read::MultiGzDecoder;
+
+use super::ReadError;
+
+pub(super) const MAX_BYTES: usize = 1 << 30;
+pub(super) const MAX_LINE_BYTES: usize = 256 << 20;
+/// Anything larger is measured before it is kept, so that a refusal costs little memory.
+const KEPT_UNMEASURED: usize = 64 << 20;
+
+/// The text of a transcript or a diff. A pipe or a device is refused without being opened.
+pub(crate) fn load(path: &Path) -> Result<String, ReadError> {
+    let (mut file, len) = open(path)?;
+    if len > MAX_BYTES {
+        return Err(ReadError::TooLarge);
+    }
+    if len > MAX_LINE_BYTES {
+        measure(&mut file)?;
+        file.rewind()?;
+    }
+    decode(read_up_to(file, len, len)?)
+}
+
+/// The text in `bytes`. Of a compressed stream that is cut or damaged, this is what comes before the fault.
+pub(crate) fn decode(mut bytes: Vec<u8>) -> Result<String, ReadError> {
+    // A file that was compressed twice is an ordinary slip.
+    for _ in 0..2 {
+        if let Some(packing) = Packing::of(&bytes) {
+            bytes = packing.unpack(&bytes)?;
+        }
+    }
+    if bytes.len() > MAX_LINE_BYTES {
+        measure(&mut &bytes[..])?;
+    }
+    Ok(to_text(bytes))
+}
+
+/// The text in the first `len` bytes of a file once it is unpacked, and whether that is all of it.
+pub(super) fn head(path: &Path, len: usize) -> Result<(String, bool), ReadError> {
+    let (mut file, size) = open(path)?;
+    let bytes = read_up_to(&file, len.min(size), len.min(size))?;
+    let Some(packing) = Packing::of(&bytes) else {
+        return Ok((to_text(bytes), size <= len));
+    };
+    file.rewind()?;
+    let bytes = packing.unpack_up_to(file, len, 0)?;
+    if Packing::of(&bytes).is_some() {
+        return Ok((load(path)?, true));
+    }
+    let is_all = bytes.len() < len;
+    Ok((to_text(bytes), is_all))
+}
+
+fn open(path: &Path) -> Result<(File, usize), ReadError> {
+    // Opening a named pipe would wait for a writer.
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(ReadError::NotAFile);
+    }
+    Ok((File::open(path)?, usize::try_from(metadata.len()).unwrap_or(usize::MAX)))
+}
+
+fn read_up_to(reader: impl Read, len: usize, capacity: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(capacity);
+    reader.take(len as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Counts the bytes up to the end or the first fault, keeping none.
+fn measure(reader: &mut dyn Read) -> Result<usize, ReadError> {
+    let mut buffer = vec![0; 256 << 10];
+    let (mut total, mut line) = (0, 0);
+    while let Ok(len @ 1..) = reader.read(&mut buffer) {
+        total += len;
+        line = memchr::memrchr(b'\n', &buffer[..len]).map_or(line + len, |at| len - at - 1);
+        if total > MAX_BYTES {
+            return Err(ReadError::TooLarge);
+        }
+        if line > MAX_LINE_BYTES {
+            return Err(ReadError::LineTooLong);
+        }
+    }
+    Ok(total)
+}
+
+#[derive(Clone, Copy)]
+enum Packing {
+    Gzip,
+    Zstd,
+}
+
+impl Packing {
+    fn of(bytes: &[u8]) -> Option<Self> {
+        match bytes {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            // The second is a skippable frame, with which `pzstd` begins.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+
+    fn reader<'r>(self, packed: impl Read + 'r) -> io::Result<Box<dyn Read + 'r>> {
+        Ok(match self {
+            Self::Gzip => Box::new(MultiGzDecoder::new(packed)),
+            Self::Zstd => Box::new(zstd::Decoder::new(packed)?),
+        })
+    }
+
+    fn unpack(self, packed: &[u8]) -> Result<Vec<u8>, ReadError> {
+        let guess = packed.len().saturating_mul(6).min(KEPT_UNMEASURED);
+        let bytes = self.unpack_up_to(packed, KEPT_UNMEASURED, guess)?;
+        if bytes.len() < KEPT_UNMEASURED {
+            return Ok(bytes);
+        }
+        drop(bytes);
+        let len = measure(&mut self.reader(packed)?)?;
+        self.unpack_up_to(packed, len, len)
+    }
+
+    fn unpack_up_to(self, packed: impl Read, len: usize, capacity: usize) -> Result<Vec<u8>, ReadError> {
+        let mut bytes = Vec::with_capacity(capacity);
+        match self.reader(packed)?.take(len as u64).read_to_end(&mut bytes) {
+            Err(error) if bytes.is_empty() => Err(ReadError::Corrupt(error)),
+            // What a cut stream lacks is its end, which the transcript's status shows.
+            _ => Ok(bytes),
+        }
+    }
+}
+
+fn to_text(mut bytes: Vec<u8>) -> String {
+    if let Some(encoding) = utf16(&bytes) {
+        return encoding.decode_with_bom_removal(&bytes).0.into_owned();
+    }
+    if bytes.starts_with(b"\xef\xbb\xbf") {
+        bytes.drain(..3);
+    }
+    String::from_utf8(bytes).unwrap_or_else(|error| repair(error.into_bytes()))
+}
+
+/// By the byte order mark or, without one, by the zero that is half of each ASCII character.
+fn utf16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let pairs = &bytes.as_chunks::<2>().0[..(bytes.len() / 2).min(64)];
+    let mostly_zero = |half: usize| {
+        2 * pairs.iter().filter(|pair| pair[half] == 0 && pair[1 - half] != 0).count() > pairs.len()
+    };
+    match bytes {
+        [0xff, 0xfe, ..] => Some(UTF_16LE),
+        [0xfe, 0xff, ..] => Some(UTF_16BE),
+        _ if mostly_zero(1) => Some(UTF_16LE),
+        _ => mostly_zero(0).then_some(UTF_16BE),
+    }
+}
+
+/// Replaces what is not UTF-8: in a large file with `?` and in place, since a copy could treble its size.
+fn repair(mut bytes: Vec<u8>) -> String {
+    if bytes.len() <= KEPT_UNMEASURED {
+        return String::from_utf8_lossy(&bytes).into_owned();
+    }
+    let mut at = 0;
+    while let Err(error) = str::from_utf8(&bytes[at..]) {
+        at += error.valid_up_to();
+        // The rest of the word goes too, which keeps a file of nothing but such bytes quick.
+        let len = bytes[at..].iter().take_while(|byte| !byte.is_ascii()).count();
+        bytes[at..at + len].fill(b'?');
+    }
+    String::from_utf8(bytes).unwrap_or_default()
+}

@@ -1,0 +1,204 @@
+//! What each client's tools do. The names do not clash, so one table serves every format.
+
+use std::borrow::Cow;
+
+use super::{command, patch};
+use crate::event::{Action, Dialect, Edit, EditKind, Text};
+use crate::json::{Records, Value};
+use crate::location::Location;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Shell(Dialect),
+    /// A shell that is PowerShell on Windows.
+    NativeShell,
+    /// Keys typed into a terminal.
+    Keystrokes,
+    Read,
+    Write,
+    Replace,
+    Delete,
+    /// An edit that the input does not spell out as lines of the file.
+    Untold,
+    Patch,
+    /// One tool whose `command` says whether it reads, writes or replaces.
+    Editor,
+    Subagent,
+    AskUser,
+    Inert,
+}
+
+#[rustfmt::skip]
+const TOOLS: &[(Kind, &[&str])] = &[
+    (Kind::Shell(Dialect::Posix), &["Bash", "bash", "execute_bash", "Execute", "terminal", "run_terminal_cmd"]),
+    (Kind::Read, &["Read", "NotebookRead", "read", "read_file", "read_many_files", "view_image", "readToolCall"]),
+    (Kind::Replace, &["Edit", "MultiEdit", "edit", "multiedit", "replace", "edit_file", "StrReplace"]),
+    (Kind::Write, &["Write", "write", "write_file", "create_file", "Create", "writeToolCall"]),
+    (Kind::Inert, &[
+        // Claude Code
+        "Grep", "Glob", "LS", "LSP", "WebFetch", "WebSearch", "TodoWrite", "TodoRead", "ToolSearch", "Skill",
+        "SlashCommand", "BashOutput", "TaskOutput", "KillShell", "KillBash", "TaskStop", "TaskCreate", "TaskGet",
+        "TaskList", "TaskUpdate", "EnterPlanMode", "ExitPlanMode", "exit_plan_mode", "StructuredOutput",
+        "ListMcpResourcesTool", "ReadMcpResourceTool", "ScheduleWakeup", "CronList", "PushNotification",
+        // Codex
+        "update_plan", "todo_list", "write_stdin", "web_search", "web_search_call", "tool_search_call", "wait",
+        "wait_agent", "close_agent", "list_agents", "send_input", "send_message", "resume_agent", "list_dir",
+        "grep_files", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource",
+        // Gemini CLI
+        "glob", "grep_search", "search_file_content", "list_directory", "google_web_search", "web_fetch",
+        "write_todos", "save_memory", "activate_skill", "get_internal_docs", "enter_plan_mode", "update_topic",
+        "complete_task", "read_background_output", "list_background_processes",
+        // Cursor
+        "grepToolCall", "globToolCall", "lsToolCall", "semSearchToolCall", "readLintsToolCall", "awaitToolCall",
+        "updateTodosToolCall", "readTodosToolCall", "webSearchToolCall", "webFetchToolCall", "createPlanToolCall",
+        // OpenCode
+        "grep", "list", "lsp", "webfetch", "websearch", "codesearch", "todowrite", "todoread", "skill", "invalid",
+        // Terminus and OpenHands
+        "mark_task_complete", "finish", "think", "task_tracker",
+    ]),
+    (Kind::Shell(Dialect::PowerShell), &["PowerShell"]),
+    (Kind::NativeShell, &[
+        "shell", "Shell", "shell_command", "exec_command", "local_shell", "local_shell_call", "container.exec",
+        "run_shell_command", "shellToolCall",
+    ]),
+    (Kind::Keystrokes, &["bash_command"]),
+    (Kind::Delete, &["Delete", "delete_file", "deleteToolCall"]),
+    (Kind::Untold, &["NotebookEdit", "editToolCall"]),
+    (Kind::Patch, &["apply_patch", "ApplyPatch", "patch"]),
+    (Kind::Editor, &["str_replace_editor", "str_replace_based_edit_tool", "file_editor"]),
+    (Kind::Subagent, &[
+        "Agent", "Task", "task", "subagent", "spawn_agent", "invoke_agent", "delegate_to_agent", "cli_help",
+        "codebase_investigator", "generalist", "browser_agent", "taskToolCall", "delegate",
+    ]),
+    (Kind::AskUser, &["AskUserQuestion", "request_user_input", "ask_user", "question", "askQuestionToolCall"]),
+];
+
+const PATH: &[&str] = &["file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file"];
+const CONTENT: &[&str] = &["content", "file_text", "fileText", "contents"];
+const OLD: &[&str] = &["old_string", "oldString", "old_str"];
+const NEW: &[&str] = &["new_string", "newString", "new_str"];
+const WORKING_FOLDER: &[&str] =
+    &["workdir", "cwd", "dir_path", "directory", "workingDirectory", "working_directory"];
+
+/// What a call does. `input` is an object, JSON inside a string, or a patch; `cwd` is the run's.
+pub(super) fn action<'a>(tool: &str, input: Value<'a, '_>, at: Location, cwd: Option<&str>) -> Action<'a> {
+    let Some(&(kind, _)) = TOOLS.iter().find(|(_, names)| names.contains(&tool)) else {
+        return Action::Other;
+    };
+    if input.is_string() && input.text().head(16).trim_start().starts_with('{') {
+        let json = input.str().unwrap_or_default();
+        return into_owned(interpret(kind, Records::new(&json).next_whole().unwrap_or_default(), at, cwd));
+    }
+    interpret(kind, input, at, cwd)
+}
+
+fn interpret<'a>(kind: Kind, input: Value<'a, '_>, at: Location, cwd: Option<&str>) -> Action<'a> {
+    let edit = |kind| match input.any(PATH).str() {
+        Some(path) => Action::Edit(vec![Edit { path, kind }]),
+        None => Action::Other,
+    };
+    match kind {
+        Kind::Shell(dialect) => shell(input, dialect, at),
+        Kind::NativeShell => shell(input, command::native_dialect(input.get("shell").tag(), cwd), at),
+        Kind::Keystrokes => keystrokes(input.get("keystrokes").text()),
+        Kind::Read => {
+            let many = input.any(&["paths", "include"]).items();
+            Action::Read(many.chain([input.any(PATH)]).filter_map(Value::str).collect())
+        }
+        Kind::Write => {
+            edit(EditKind::Write { content: input.any(CONTENT).text(), created: None, before: None })
+        }
+        Kind::Replace if input.get("edits").is_array() => {
+            let path = input.any(PATH);
+            let each =
+                |one| Some(Edit { path: Value::any(one, PATH).or(path).str()?, kind: replacement(one) });
+            Action::Edit(input.get("edits").items().filter_map(each).collect())
+        }
+        Kind::Replace => edit(replacement(input)),
+        Kind::Delete => edit(EditKind::Delete),
+        Kind::Untold => edit(EditKind::Untold { created: false }),
+        Kind::Patch => {
+            let text = input.any(&["input", "patchText", "patch"]).or(input).text();
+            Some(patch::edits(&text.get(), at))
+                .filter(|edits| !edits.is_empty())
+                .map_or(Action::Other, Action::Edit)
+        }
+        Kind::Editor => match input.get("command").tag() {
+            "view" => interpret(Kind::Read, input, at, cwd),
+            "create" => interpret(Kind::Write, input, at, cwd),
+            "str_replace" => interpret(Kind::Replace, input, at, cwd),
+            "insert" => {
+                let new = input.any(NEW).or(input.get("insert_text")).text();
+                edit(EditKind::Replace { old: Text::default(), new, all: false, before: None })
+            }
+            _ => interpret(Kind::Untold, input, at, cwd),
+        },
+        Kind::Subagent => Action::Subagent,
+        Kind::AskUser => Action::AskUser,
+        Kind::Inert => Action::Inert,
+    }
+}
+
+fn shell<'a>(input: Value<'a, '_>, dialect: Dialect, at: Location) -> Action<'a> {
+    let (line, cwd) = (input.any(&["command", "cmd"]), input.any(WORKING_FOLDER).str());
+    if line.is_array() {
+        command::from_words(&line.items().filter_map(Value::string).collect::<Vec<_>>(), cwd, at)
+    } else if input.get("is_input").is_true() || input.get("is_input").tag() == "true" {
+        Action::Inert
+    } else {
+        command::from_script(line.text(), dialect, cwd, at)
+    }
+}
+
+/// Waiting and control keys run no command.
+fn keystrokes(keys: Text<'_>) -> Action<'_> {
+    let typed = keys.get();
+    if typed.trim().is_empty() || typed.starts_with("C-") && typed.trim().len() == 3 {
+        return Action::Inert;
+    }
+    Action::Shell { command: typed.trim_end().to_owned().into(), dialect: Dialect::Posix, cwd: None }
+}
+
+fn replacement<'a>(input: Value<'a, '_>) -> EditKind<'a> {
+    let (old, new) = (input.any(OLD), input.any(NEW).text());
+    if !old.exists() {
+        return EditKind::Untold { created: false };
+    }
+    // With nothing to replace, the edit tools create the file.
+    if old.text().is_empty() {
+        return EditKind::Write { content: new, created: Some(true), before: None };
+    }
+    let all = input.any(&["replace_all", "replaceAll", "allow_multiple"]).is_true()
+        || input.get("expected_replacements").count() > Some(1);
+    EditKind::Replace { old: old.text(), new, all, before: None }
+}
+
+/// Frees an action from the decoded text that it was read from.
+fn into_owned(action: Action<'_>) -> Action<'static> {
+    let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
+    let own_edit = |edit: Edit<'_>| Edit {
+        path: own(edit.path),
+        kind: match edit.kind {
+            EditKind::Write { content, created, .. } => {
+                EditKind::Write { content: content.into_owned(), created, before: None }
+            }
+            EditKind::Replace { old, new, all, .. } => {
+                EditKind::Replace { old: old.into_owned(), new: new.into_owned(), all, before: None }
+            }
+            EditKind::Patch(change) => EditKind::Patch(patch::into_owned(change)),
+            EditKind::Delete => EditKind::Delete,
+            EditKind::Untold { created } => EditKind::Untold { created },
+        },
+    };
+    match action {
+        Action::Shell { command, dialect, cwd } => {
+            Action::Shell { command: command.into_owned(), dialect, cwd: cwd.map(own) }
+        }
+        Action::Read(paths) => Action::Read(paths.into_iter().map(own).collect()),
+        Action::Edit(edits) => Action::Edit(edits.into_iter().map(own_edit).collect()),
+        Action::Subagent => Action::Subagent,
+        Action::AskUser => Action::AskUser,
+        Action::Inert => Action::Inert,
+        Action::Other => Action::Other,
+    }
+}

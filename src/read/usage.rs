@@ -1,0 +1,144 @@
+//! Adds up tokens, cost and time, keeping "not recorded" apart from zero.
+
+use std::ops::{Add, AddAssign};
+
+use crate::json::Value;
+use crate::report::Metrics;
+
+/// What some requests to a model took.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Usage {
+    /// Cache reads and writes included.
+    pub(super) input: Option<u64>,
+    pub(super) cache_read: Option<u64>,
+    pub(super) cache_write: Option<u64>,
+    /// Reasoning included.
+    pub(super) output: Option<u64>,
+    pub(super) cost_usd: Option<f64>,
+}
+
+impl Usage {
+    /// From the members that hold the input, the cache reads, the cache writes and the output.
+    pub(super) fn read(value: Value<'_, '_>, keys: [&str; 4]) -> Self {
+        let [input, cache_read, cache_write, output] = keys.map(|key| value.get(key).count());
+        Self { input, cache_read, cache_write, output, cost_usd: None }
+    }
+
+    /// For a client whose input figure leaves out the cache.
+    pub(super) fn with_cache_added(self) -> Self {
+        Self { input: sum(self.input, sum(self.cache_read, self.cache_write)), ..self }
+    }
+
+    pub(super) fn costing(self, cost: Value<'_, '_>) -> Self {
+        Self { cost_usd: cost.amount(), ..self }
+    }
+
+    pub(super) fn write_to(self, metrics: &mut Metrics) {
+        metrics.input_tokens = self.input;
+        metrics.cache_read_tokens = self.cache_read;
+        metrics.cache_write_tokens = self.cache_write;
+        metrics.output_tokens = self.output;
+        metrics.cost_usd = self.cost_usd;
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input: sum(self.input, other.input),
+            cache_read: sum(self.cache_read, other.cache_read),
+            cache_write: sum(self.cache_write, other.cache_write),
+            output: sum(self.output, other.output),
+            cost_usd: sum_amounts(self.cost_usd, other.cost_usd),
+        }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+/// A total that the client repeats as it grows, and that starts again with a new process.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct RunningTotal {
+    earlier: Usage,
+    last: Usage,
+}
+
+impl RunningTotal {
+    pub(super) fn update(&mut self, total: Usage) {
+        if total == Usage::default() {
+            return;
+        }
+        if total.input < self.last.input || total.cost_usd < self.last.cost_usd {
+            self.restart();
+        }
+        self.last = total;
+    }
+
+    pub(super) fn restart(&mut self) {
+        self.earlier += std::mem::take(&mut self.last);
+    }
+
+    pub(super) fn get(self) -> Usage {
+        self.earlier + self.last
+    }
+}
+
+/// The sum of those that are known.
+pub(super) fn sum(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    a.into_iter().chain(b).reduce(u64::saturating_add)
+}
+
+pub(super) fn sum_amounts(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    a.into_iter().chain(b).reduce(|a, b| (a + b).min(f64::MAX))
+}
+
+pub(super) fn seconds(milliseconds: Value<'_, '_>) -> Option<f64> {
+    milliseconds.amount().map(|milliseconds| milliseconds / 1000.0)
+}
+
+/// The first and the last time in a transcript, parsed only at the end.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Clock<'a> {
+    first: &'a str,
+    last: &'a str,
+}
+
+impl<'a> Clock<'a> {
+    pub(super) fn see(&mut self, time: Value<'a, '_>) {
+        if !time.tag().is_empty() {
+            self.last = time.tag();
+        }
+        if self.first.is_empty() {
+            self.first = self.last;
+        }
+    }
+
+    pub(super) fn started_at(self) -> Option<i64> {
+        milliseconds_since_1970(self.first).map(|time| time.div_euclid(1000))
+    }
+
+    /// In seconds. One time alone gives no duration.
+    pub(super) fn duration(self) -> Option<f64> {
+        let span = milliseconds_since_1970(self.last)?.checked_sub(milliseconds_since_1970(self.first)?)?;
+        (span > 0).then(|| span as f64 / 1000.0)
+    }
+}
+
+/// From an ISO 8601 time, taken as UTC if it has no offset, or from a number of seconds or milliseconds.
+pub(super) fn milliseconds_since_1970(time: &str) -> Option<i64> {
+    if time.is_empty() {
+        return None;
+    }
+    if let Ok(number) = time.parse::<f64>() {
+        // As seconds, this would be after the year 5000.
+        return Some(if number > 1e11 { number } else { number * 1000.0 } as i64);
+    }
+    let parsed = time.parse::<jiff::Timestamp>().or_else(|_| format!("{time}Z").parse());
+    parsed.ok().map(jiff::Timestamp::as_millisecond)
+}
