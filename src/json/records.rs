@@ -98,6 +98,16 @@ impl<'a> Records<'a> {
         Some(self.current())
     }
 
+    /// The next object, whole or not, that is wanted. It is missing if there is none.
+    pub(crate) fn skip_to(&mut self, is_wanted: impl Fn(Value<'_, '_>) -> bool) -> Value<'a, '_> {
+        while let Some(record) = self.next_any() {
+            if is_wanted(record) {
+                return self.current();
+            }
+        }
+        Value::default()
+    }
+
     /// Goes back to the first object.
     pub(crate) fn rewind(&mut self) {
         if self.count == 1 {

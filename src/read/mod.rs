@@ -2,15 +2,20 @@
 //!
 //! No later stage knows a format, and this one knows no behaviour.
 
+mod atif;
 mod builder;
 mod claude;
 mod codex;
 mod command;
+mod cursor;
 pub(crate) mod diff;
 mod error;
 mod format;
+mod gemini;
 mod join;
 mod load;
+mod mini_swe_agent;
+mod opencode;
 mod patch;
 mod sniff;
 mod tools;
@@ -23,7 +28,7 @@ pub(crate) use load::{decode, load};
 pub(crate) use sniff::{Sniff, sniff};
 
 use crate::event::Transcript;
-use crate::json::Records;
+use crate::json::{Records, Value};
 use crate::location::{Location, Source};
 use crate::report::Status;
 
@@ -62,7 +67,14 @@ fn read_file<'a>(text: &'a str, source: Source, parent: &Family<'a>) -> Result<B
             Format::ClaudeStream => claude::read_stream(&mut records, &mut run),
             Format::ClaudeSession => claude::read_session(&mut records, &mut run, parent),
             Format::CodexExec => codex::exec::read(&mut records, &mut run),
-            _ => return Err(ReadError::NotATranscript),
+            Format::CodexRollout => codex::rollout::read(&mut records, &mut run),
+            Format::GeminiStream => gemini::stream::read(&mut records, &mut run),
+            Format::GeminiChat => gemini::chat::read(&mut records, &mut run),
+            Format::CursorStream => cursor::read(&mut records, &mut run),
+            Format::OpenCodeRun => opencode::read_run(&mut records, &mut run),
+            Format::OpenCodeExport => opencode::read_export(document(&mut records), &mut run),
+            Format::Atif => atif::read(document(&mut records), &mut run),
+            Format::MiniSweAgent => mini_swe_agent::read(document(&mut records), &mut run),
         }
     }
     match (records.past, format) {
@@ -79,6 +91,11 @@ fn read_file<'a>(text: &'a str, source: Source, parent: &Family<'a>) -> Result<B
     run.transcript.gaps.broken_events |= records.lost_one;
     run.transcript.bad_lines = records.bad_lines.iter().map(|&line| Location { source, line }).collect();
     Ok(run)
+}
+
+/// The record of a format that is one JSON document, whole or not.
+fn document<'a, 't>(records: &'t mut Records<'a>) -> Value<'a, 't> {
+    records.skip_to(|record| matches!(format::sign(record), Some(format::Sign::Sure(_))))
 }
 
 /// Whether a record that broke off could have gone on with the run, unlike the notes that follow its end.

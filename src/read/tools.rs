@@ -174,7 +174,7 @@ fn replacement<'a>(input: Value<'a, '_>) -> EditKind<'a> {
 }
 
 /// Frees an action from the decoded text that it was read from.
-fn into_owned(action: Action<'_>) -> Action<'static> {
+pub(super) fn into_owned(action: Action<'_>) -> Action<'static> {
     let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
     let own_edit = |edit: Edit<'_>| Edit {
         path: own(edit.path),

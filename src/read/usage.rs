@@ -33,6 +33,21 @@ impl Usage {
         Self { cost_usd: cost.amount(), ..self }
     }
 
+    /// Takes out what a running total began with, unless it began from zero after all.
+    pub(super) fn less(self, start: Self) -> Self {
+        let less = |total: Option<u64>, start: Option<u64>| Some(total?.saturating_sub(start.unwrap_or(0)));
+        if self.input < start.input {
+            return self;
+        }
+        Self {
+            input: less(self.input, start.input),
+            cache_read: less(self.cache_read, start.cache_read),
+            cache_write: less(self.cache_write, start.cache_write),
+            output: less(self.output, start.output),
+            cost_usd: self.cost_usd,
+        }
+    }
+
     pub(super) fn write_to(self, metrics: &mut Metrics) {
         metrics.input_tokens = self.input;
         metrics.cache_read_tokens = self.cache_read;

@@ -184,7 +184,11 @@ const INJECTED: &[&str] = &[
 ];
 
 /// Records text that the client injected, and hands back what a person wrote.
-pub(super) fn sort_text<'a>(text: Text<'a>, event: Value<'a, '_>, run: &mut Builder<'a>) -> Text<'a> {
+pub(in crate::read) fn sort_text<'a>(
+    text: Text<'a>,
+    event: Value<'a, '_>,
+    run: &mut Builder<'a>,
+) -> Text<'a> {
     let head = text.head(96);
     let head = head.trim_start();
     let is_marked = ["isMeta", "isSynthetic"].iter().any(|flag| event.get(flag).is_true());

@@ -7,6 +7,7 @@ pub(super) mod results;
 mod session;
 mod stream;
 
+pub(super) use conversation::sort_text;
 pub(super) use session::read as read_session;
 pub(super) use stream::read as read_stream;
 

@@ -42,10 +42,7 @@ pub(super) fn command_reply<'a>(item: Value<'a, '_>) -> Reply<'a> {
         ("declined", _) => Reply::new(State::Denied, output),
         ("in_progress", None) => Reply::new(State::Running, output),
         ("failed", None) if output.is_empty() => Reply::new(State::Error, output),
-        (_, Some(124)) if output.head(32).starts_with("command timed out") => {
-            Reply::new(State::Interrupted, output)
-        }
-        _ => Reply::exited(exit_code, output),
+        _ => super::output::ended(exit_code, output),
     }
 }
 

@@ -2,6 +2,9 @@
 
 pub(super) mod exec;
 mod items;
+pub(super) mod output;
+pub(super) mod rollout;
+pub(super) mod script;
 
 use super::usage::Usage;
 use crate::json::Value;
