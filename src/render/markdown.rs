@@ -9,7 +9,7 @@ use super::words::layout::Layout;
 use super::words::tables::{Entry, Kind, Row, Table};
 use super::words::{agreement, methods, title};
 use crate::report::Report;
-use crate::text::{count, list, markdown, shorten};
+use crate::text::{count, markdown, shorten};
 
 const MAX_FINDINGS: usize = 15;
 const MAX_OPEN_FINDINGS: usize = 5;
@@ -77,7 +77,7 @@ fn tables(layout: &Layout) -> Vec<String> {
         }
         let table = Table::new(layout, panel, MAX_COLUMNS);
         let mut body = vec![grid(layout, &table)];
-        body.extend(unseen(&table.unseen));
+        body.extend(table.unseen_sentence().as_deref().map(markdown));
         if table.arms.len() < panel.arms.len() {
             let rest = count(panel.arms.len() - table.arms.len(), "more column");
             body.push(format!("Left out for size: {rest}. cells.csv has every count."));
@@ -143,25 +143,6 @@ fn entry(row: &Row, entry: &Entry) -> String {
         },
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
-}
-
-/// Folds the behaviours that no run showed, keeping "no" apart from "unknown".
-fn unseen(rows: &[Row]) -> Option<String> {
-    let (mut never, mut unjudged) = (Vec::new(), Vec::new());
-    for row in rows {
-        let name = markdown(&row.title);
-        match row.entries.iter().map(|entry| entry.unknown).sum() {
-            _ if row.entries.iter().all(|entry| entry.known == 0) => unjudged.push(name),
-            0_usize => never.push(name),
-            unknown => never.push(format!("{name} ({unknown} unknown)")),
-        }
-    }
-    let sentences: Vec<String> = [("Never seen", never), ("Unknown in every run", unjudged)]
-        .iter()
-        .filter(|(_, names)| !names.is_empty())
-        .map(|(lead, names)| format!("{lead}: {}.", list(names, 40)))
-        .collect();
-    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 /// One list of at most `max` items, which are Markdown already; or no block when there are none.

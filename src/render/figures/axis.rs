@@ -4,7 +4,6 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
 /// A range of values, with its ticks and their labels.
-#[derive(Clone, PartialEq)]
 pub(super) struct Axis {
     low: f64,
     high: f64,
@@ -38,6 +37,15 @@ impl Axis {
         let first = (low / step).floor();
         let steps = ((high / step).ceil() - first).max(1.0);
         Self::even(first * step, step, steps as u8, |value| tick(metric, value, step))
+    }
+
+    /// With a plus sign on each tick above zero.
+    pub(super) fn signed(mut self) -> Self {
+        self.ticks
+            .iter_mut()
+            .filter(|(value, label)| *value > 0.0 && label != "0")
+            .for_each(|(_, label)| label.insert(0, '+'));
+        self
     }
 
     fn even(low: f64, step: f64, steps: u8, label: impl Fn(f64) -> String) -> Self {

@@ -1,8 +1,8 @@
 //! The wording that several figures share.
 
 use super::typeset::{self, BODY, SMALL, STRONG, Style};
-use crate::render::words::arrow;
 use crate::render::words::layout::Layout;
+use crate::render::words::{arrow, tables};
 use crate::report::Direction;
 use crate::text::{count, list};
 
@@ -29,9 +29,8 @@ pub(super) fn unknown(runs: usize) -> (String, Style) {
 }
 
 pub(super) fn unknown_note(has_unknown: bool) -> Option<String> {
-    has_unknown.then(|| {
-        "+n? gives the runs that are unknown, which are left out and not taken as no or zero.".to_owned()
-    })
+    has_unknown
+        .then(|| "“+n?” counts the unknown runs, which are left out and not taken as no or zero.".to_owned())
 }
 
 pub(super) fn arrow_note(layout: &Layout) -> Option<String> {
@@ -39,8 +38,19 @@ pub(super) fn arrow_note(layout: &Layout) -> Option<String> {
     let exploratory =
         if layout.report.settings.primary.is_empty() { "" } else { "; exploratory unless marked primary" };
     Some(format!(
-        "▲ more, ▼ less than the baseline, {baseline} (Holm-adjusted p < 0.05{exploratory}); with no arrow, these runs cannot tell."
+        "▲ more, ▼ less than the baseline, {baseline} (Holm-adjusted p < 0.05{exploratory}). No arrow does not mean no difference."
     ))
+}
+
+/// Names the behaviours that no run showed, keeping "no" apart from "unknown".
+pub(super) fn unseen_note(layout: &Layout) -> Option<String> {
+    let names = layout.behaviours().into_iter().map(|behaviour| behaviour.name.as_str());
+    let unseen =
+        names.filter(|name| !layout.panels.iter().any(|panel| layout.earns_a_place(name, &panel.arms)));
+    tables::unseen(unseen.map(|name| {
+        let cells = || layout.arms().filter_map(|arm| arm.cells.get(name));
+        (typeset::name(name), cells().map(|cell| cell.n).sum(), cells().map(|cell| cell.unknown).sum())
+    }))
 }
 
 pub(super) fn post_hoc_note(layout: &Layout) -> Option<String> {

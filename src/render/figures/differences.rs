@@ -8,7 +8,7 @@ use super::trellis::{self, Glyph, Mark, Plot, Row, Section};
 use super::typeset::{self, BODY, QUIET, STRONG};
 use super::{caption, palette};
 use crate::render::words::findings::Finding;
-use crate::render::words::layout::Layout;
+use crate::render::words::layout::{Layout, with_tags};
 use crate::render::words::{label, metric_difference, metric_title, p_value, points};
 use crate::report::{Direction, Group, Metrics};
 use crate::text::count;
@@ -18,14 +18,18 @@ const MAX_ROWS: usize = 48;
 const MAIN_METRICS: [&str; 3] = ["cost_usd", "duration_s", "tool_calls"];
 
 pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
-    let blocks = choose(layout);
+    let mut blocks = choose(layout);
     if blocks.is_empty() {
         return None;
     }
     let report = layout.report;
     let conditions: HashMap<&Group, usize> =
         layout.arms().map(|arm| (&report.groups[arm.index].group, arm.condition)).collect();
-    let sections: Vec<Section> = blocks.iter().map(|block| section(layout, block, &conditions)).collect();
+    let places: HashMap<&Group, usize> =
+        layout.arms().enumerate().map(|(place, arm)| (&report.groups[arm.index].group, place)).collect();
+    blocks.iter_mut().for_each(|block| block.sort_by_key(|finding| places.get(&finding.contrast.group)));
+    let mut sections: Vec<Section> = blocks.iter().map(|block| section(layout, block, &conditions)).collect();
+    sections[0].plots[0].captions = vec!["difference", "95% interval", "adj. p"];
     let baseline = layout.baseline().map(|name| format!(", {},", typeset::name(name))).unwrap_or_default();
     let title = format!("Differences from the baseline{baseline} {}", caption::scope(layout));
     let subtitle = "Each group less its baseline, with a 95% interval: behaviours in percentage points, metrics as \
@@ -47,8 +51,7 @@ pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
     ]))
 }
 
-/// The comparisons to draw, in a block for each behaviour or metric. Blocks stay whole where
-/// they can, so that a difference is seen beside the groups that show none.
+/// The comparisons to draw, in a block for each behaviour or metric.
 fn choose<'a>(layout: &Layout<'a>) -> Vec<Vec<Finding<'a>>> {
     let is_primary = |finding: &Finding| layout.is_primary(finding.name);
     let mut by_name: HashMap<(bool, &str), Vec<Finding>> = HashMap::new();
@@ -65,6 +68,14 @@ fn choose<'a>(layout: &Layout<'a>) -> Vec<Vec<Finding<'a>>> {
         !block[0].is_metric || MAIN_METRICS.contains(&block[0].name) || block.iter().any(is_needed)
     });
 
+    fit(layout, blocks)
+}
+
+/// Cuts the blocks down to `MAX_ROWS`, keeping the primary comparisons and then the smallest p.
+/// Blocks stay whole where they can, so that a difference is seen beside the groups that show none.
+fn fit<'a>(layout: &Layout, mut blocks: Vec<Vec<Finding<'a>>>) -> Vec<Vec<Finding<'a>>> {
+    let is_primary = |finding: &Finding| layout.is_primary(finding.name);
+    let is_needed = |finding: &Finding| finding.is_settled() || is_primary(finding);
     // The bits of a positive float sort as the float does.
     let rank =
         |finding: &Finding| (!is_primary(finding), !finding.is_settled(), finding.contrast.p.to_bits());
@@ -101,14 +112,17 @@ fn section(layout: &Layout, block: &[Finding], conditions: &HashMap<&Group, usiz
     });
     let ends = block.iter().flat_map(|one| [one.contrast.ci[0], one.contrast.ci[1], one.contrast.difference]);
     let reach = ends.map(f64::abs).fold(0.0, f64::max);
-    let mut title = layout.tagged(if is_metric { metric_title(name) } else { name }, name);
-    if contrast.exploratory {
-        title.push_str(" (exploratory)");
-    }
+    let mut tags = layout.tags(name);
+    tags.extend(contrast.exploratory.then_some("exploratory"));
+    let title = with_tags(if is_metric { metric_title(name) } else { name }, &tags);
     let plot = Plot {
         title,
-        axis: if is_metric { Axis::metric(name, [-reach, reach].into_iter()) } else { Axis::points() },
-        captions: vec!["difference", "95% interval", "adj. p", ""],
+        axis: if is_metric {
+            Axis::metric(name, [-reach, reach].into_iter()).signed()
+        } else {
+            Axis::points()
+        },
+        captions: Vec::new(),
         marks: block.iter().map(mark).collect(),
     };
     Section { heading: String::new(), rows: rows.collect(), plots: vec![plot] }

@@ -8,7 +8,6 @@ use super::palette::{self, PAPER, RULE};
 use super::trellis::{self, MAX_PANELS};
 use super::typeset::{self, BODY, SMALL, STRONG, Style};
 use crate::render::words::layout::{Arm, Layout, Panel};
-use crate::text::count;
 
 const MIN_WIDTH: i32 = 640;
 const MAX_LABEL_WIDTH: i32 = 230;
@@ -31,20 +30,15 @@ pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
         is_cut |= canvas.is_full() || !map.band(&mut canvas, band);
     }
     key(&mut canvas, map.left());
-    let unseen = layout.report.settings.behaviours.len().saturating_sub(map.rows.len());
-    Some(canvas.with_notes(
-        [
-            caption::arrow_note(layout),
-            caption::unknown_note(map.has_unknown),
-            caption::post_hoc_note(layout),
-            (unseen > 0).then(|| {
-                format!("Not drawn: {} that none of these runs showed.", count(unseen, "behaviour"))
-            }),
-            caption::selection_note(layout),
-            trellis::groups_left_out(layout),
-            is_cut.then(|| "Left out for size: the cells that would follow.".to_owned()),
-        ],
-    ))
+    Some(canvas.with_notes([
+        caption::arrow_note(layout),
+        caption::unknown_note(map.has_unknown),
+        caption::post_hoc_note(layout),
+        caption::unseen_note(layout),
+        caption::selection_note(layout),
+        trellis::groups_left_out(layout),
+        is_cut.then(|| "Left out for size: the cells that would follow.".to_owned()),
+    ]))
 }
 
 struct Map<'a> {

@@ -9,15 +9,18 @@ use resvg::usvg::{FontdbResolver, Options, Resolvers, Tree};
 use super::typeset;
 
 const SCALE: f32 = 2.0;
+/// A figure that very long names make taller than this is drawn smaller, to bound the memory it takes.
+const MAX_HEIGHT: f32 = 10_000.0;
 
 static EMBEDDED: LazyLock<FontdbResolver> = LazyLock::new(|| FontdbResolver::new(embedded_fonts));
 static WITH_FALLBACKS: LazyLock<FontdbResolver> = LazyLock::new(|| FontdbResolver::new(all_fonts));
 
 pub(super) fn png(svg: &str) -> Result<Vec<u8>, String> {
     let tree = parse(svg)?;
-    let size = tree.size().to_int_size().scale_by(SCALE).ok_or("it has no size")?;
+    let scale = SCALE.min(MAX_HEIGHT / tree.size().height());
+    let size = tree.size().to_int_size().scale_by(scale).ok_or("it has no size")?;
     let mut pixmap = Pixmap::new(size.width(), size.height()).ok_or("it is too large")?;
-    resvg::render(&tree, Transform::from_scale(SCALE, SCALE), &mut pixmap.as_mut());
+    resvg::render(&tree, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
     pixmap.encode_png().map_err(|error| error.to_string())
 }
 

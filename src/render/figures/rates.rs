@@ -30,15 +30,19 @@ pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
     let mut canvas = Canvas::new(WIDTH, &title, subtitle);
     let plots_left_out = trellis::draw(&mut canvas, &sections, 4);
     let has_unknown = sections.iter().any(Section::has_aside);
-    Some(canvas.with_notes([
-        caption::arrow_note(layout),
-        caption::unknown_note(has_unknown),
-        caption::post_hoc_note(layout),
-        Some("Behaviours that no run in a panel showed are not drawn.".to_owned()),
-        caption::selection_note(layout),
-        trellis::groups_left_out(layout),
-        plots_left_out,
-    ]))
+    Some(
+        canvas.with_notes([
+            caption::arrow_note(layout),
+            caption::unknown_note(has_unknown),
+            caption::post_hoc_note(layout),
+            (layout.panels.len() > 1)
+                .then(|| "A panel has the behaviours that some run of it showed.".to_owned()),
+            caption::unseen_note(layout),
+            caption::selection_note(layout),
+            trellis::groups_left_out(layout),
+            plots_left_out,
+        ]),
+    )
 }
 
 fn mark(arm: &Arm, behaviour: &str) -> Mark {

@@ -10,7 +10,7 @@ use super::typeset::{self, BODY};
 use super::{caption, metrics};
 use crate::render::words::layout::{Arm, Layout};
 use crate::render::words::outcome_title;
-use crate::report::{CanaryState, TestOutcome};
+use crate::report::{CanaryState, Direction, TestOutcome};
 
 pub(super) fn outcomes(layout: &Layout) -> Option<Canvas> {
     let occurred = |outcome: &TestOutcome| layout.arms().any(|arm| arm.outcome(*outcome) > 0);
@@ -57,6 +57,7 @@ pub(super) fn canary(layout: &Layout) -> Option<Canvas> {
     let states: Vec<CanaryState> = CanaryState::ALL.iter().filter(occurred).copied().collect();
     let mut legend: Vec<_> = states.iter().map(|&state| (canary_key(state).0, state.name())).collect();
     legend.extend(report.canaries.iter().any(|canary| canary.unknown > 0).then_some((PAPER, "unknown")));
+    let has_arrow = layout.arms().any(|arm| arm.metric_direction("startup_tokens") != Direction::CannotTell);
     let meanings = states.iter().map(|&state| Some(canary_key(state).1.to_owned()));
 
     let title = format!("Whether the instructions reached the agent, {}", caption::scope(layout));
@@ -66,7 +67,7 @@ pub(super) fn canary(layout: &Layout) -> Option<Canvas> {
     canvas.legend(&legend);
     let plots_left_out = trellis::draw(&mut canvas, &sections, 2);
     Some(canvas.with_notes(meanings.chain([
-        caption::arrow_note(layout),
+        caption::arrow_note(layout).filter(|_| has_arrow),
         caption::unknown_note(sections.iter().any(Section::has_aside)),
         metrics::thinning_note(layout),
         caption::selection_note(layout),

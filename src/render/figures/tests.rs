@@ -14,7 +14,7 @@ fn set(figure: &Figure) -> (Vec<(String, Rect)>, (f32, f32)) {
     let texts = tree.root().children().iter().filter_map(|node| match node {
         Node::Text(text) => {
             let content = text.chunks().iter().map(|chunk| chunk.text()).collect();
-            Some((content, text.flattened().abs_bounding_box()))
+            Some((content, text.flattened().abs_bounding_box()?))
         }
         _ => None,
     });
@@ -111,7 +111,7 @@ fn markup_and_control_codes_in_a_name_stay_text() {
 
 #[test]
 fn a_large_experiment_is_bounded_and_says_what_is_left_out() {
-    let report = Experiment::new(&numbered("c", 32), &numbered("t", 5), 1).report();
+    let report = Experiment::new(&numbered("c", 32), &numbered("t", 5), 2).report();
     for figure in draw(&report).unwrap() {
         let document = resvg::usvg::roxmltree::Document::parse(&figure.svg).unwrap();
         let height: u32 = document.root_element().attribute("height").unwrap().parse().unwrap();

@@ -18,8 +18,10 @@ pub(super) const MAX_ARMS: usize = 30;
 
 const MAX_LABEL_WIDTH: i32 = 230;
 const MIN_PLOT_WIDTH: i32 = 100;
-const GUTTER: i32 = 22;
-const TEXT_GAP: i32 = 10;
+const GUTTER: i32 = 26;
+/// A figure with no more rows than this spaces them out.
+const FEW_ROWS: usize = 14;
+const TEXT_GAP: i32 = 12;
 
 /// Plots that share their rows.
 pub(super) struct Section {
@@ -137,12 +139,13 @@ fn heading(canvas: &mut Canvas, text: &str) {
     canvas.y = bottom + 6;
 }
 
-/// The widths that all bands of a figure share.
+/// The measures that all bands of a figure share.
 struct Trellis {
     label_width: i32,
     column_width: i32,
     /// For each column of plots, the width of each column of text.
     text_widths: Vec<Vec<i32>>,
+    row_padding: i32,
 }
 
 impl Trellis {
@@ -157,7 +160,12 @@ impl Trellis {
         for (index, plot) in sections.iter().flat_map(|section| section.plots.iter().enumerate()) {
             plot.widen(&mut text_widths[index % columns]);
         }
-        let trellis = Self { label_width, column_width, text_widths };
+        let marks = || sections.iter().flat_map(|section| &section.plots).flat_map(|plot| &plot.marks);
+        let has_bars = marks().any(|mark| matches!(mark.glyph, Glyph::Points { .. } | Glyph::Stack(_)));
+        let rows: usize =
+            sections.iter().map(|section| section.rows.len() * section.plots.len().div_ceil(columns)).sum();
+        let row_padding = if has_bars { 8 } else { 3 } + if rows <= FEW_ROWS { 6 } else { 0 };
+        let trellis = Self { label_width, column_width, text_widths, row_padding };
         let is_cramped = (0..columns)
             .map(|column| trellis.span(column))
             .any(|(left, right)| right - left < MIN_PLOT_WIDTH);
@@ -173,15 +181,9 @@ impl Trellis {
 
     fn band(&self, canvas: &mut Canvas, rows: &[Row], plots: &[Plot]) {
         let top = canvas.y + self.titles(canvas, plots);
-        let has_bars = plots
-            .iter()
-            .flat_map(|plot| &plot.marks)
-            .any(|mark| matches!(mark.glyph, Glyph::Points { .. } | Glyph::Stack(_)));
         let labels: Vec<Vec<String>> =
             rows.iter().map(|row| BODY.wrap(&row.label, self.label_width)).collect();
-        let height = |lines: &Vec<String>| {
-            lines.len().max(1) as i32 * BODY.line_height() + if has_bars { 8 } else { 3 }
-        };
+        let height = |lines: &Vec<String>| lines.len().max(1) as i32 * BODY.line_height() + self.row_padding;
         let bottom = top + labels.iter().map(height).sum::<i32>();
         for (column, plot) in plots.iter().enumerate() {
             axis(canvas, &plot.axis, self.span(column), (top, bottom));

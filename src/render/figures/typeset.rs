@@ -16,7 +16,7 @@ use crate::text::printable;
 pub(super) const FAMILY: &str = "DejaVu Sans, Helvetica, Arial, sans-serif";
 
 /// A longer name loses its middle, since names tend to differ at their ends.
-const MAX_NAME_CHARS: usize = 200;
+const MAX_NAME_CHARS: usize = 300;
 
 /// How a piece of text looks.
 #[derive(Clone, Copy)]
@@ -50,7 +50,10 @@ impl Style {
             let is_broken = self.width(word.trim_end()) > width;
             for (at, c) in word.char_indices() {
                 let needed = match at {
-                    0 if !is_broken => word.trim_end().chars().map(|c| self.advance(c)).sum(),
+                    // Text in wide characters may break anywhere; any other word starts afresh.
+                    0 if !(is_broken && c.width() == Some(2)) => {
+                        word.trim_end().chars().map(|c| self.advance(c)).sum()
+                    }
                     _ if c == ' ' => 0.0,
                     _ => self.advance(c),
                 };

@@ -80,11 +80,7 @@ fn head(report: &Report, factors: &[&str], groups: &[usize]) -> serde_json::Valu
     let metrics = Metrics::NAMES.iter().map(|name| json!({"name": name, "title": metric_title(name)}));
     let outcomes =
         TestOutcome::ALL.iter().map(|&one| json!({"name": one.name(), "title": outcome_title(one)}));
-    let warnings = report
-        .warnings
-        .iter()
-        .take(MAX_WARNINGS)
-        .map(|one| json!({"code": one.code, "runs": one.runs.len()}));
+    let warnings = report.warnings.iter().take(MAX_WARNINGS).map(|one| &one.code);
     json!({
         "total": report.runs.len(),
         "hasExcerpts": !settings.no_excerpts,

@@ -71,6 +71,7 @@ struct Grid<'a> {
     columns: Vec<Column<'a>>,
     parts: Vec<Part>,
     unseen: Part,
+    unseen_sentence: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -185,6 +186,7 @@ fn grid<'a>(layout: &Layout, table: Table<'a>) -> Grid<'a> {
     };
     Grid {
         heading: table.heading,
+        unseen_sentence: table.unseen_sentence(),
         columns: table.arms.iter().map(column).collect(),
         parts: table.parts,
         unseen: Part { title: "Behaviours that no run showed".to_owned(), rows: table.unseen },

@@ -115,11 +115,13 @@ impl<'a> Layout<'a> {
 
     /// `title`, with the tags of `name` in brackets.
     pub(crate) fn tagged(&self, title: &str, name: &str) -> String {
-        match self.tags(name).as_slice() {
-            [] => printable(title).into_owned(),
-            tags => format!("{} ({})", printable(title), tags.join(", ")),
-        }
+        with_tags(title, &self.tags(name))
     }
+}
+
+pub(crate) fn with_tags(title: &str, tags: &[&str]) -> String {
+    let title = printable(title);
+    if tags.is_empty() { title.into_owned() } else { format!("{title} ({})", tags.join(", ")) }
 }
 
 impl Arm<'_> {

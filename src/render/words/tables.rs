@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::layout::{Arm, Layout, Panel};
 use super::{arrow, interval, metric_title, metric_value, outcome_title, percent};
 use crate::report::{Behaviour, CanaryState, Metrics, TestOutcome};
-use crate::text::printable;
+use crate::text::{list, printable};
 
 /// One panel's counts.
 pub(crate) struct Table<'a> {
@@ -77,6 +77,31 @@ impl<'a> Table<'a> {
         parts.retain(|part| !part.rows.is_empty());
         Self { heading: &panel.heading, arms, parts, unseen: rows(unseen) }
     }
+
+    pub(crate) fn unseen_sentence(&self) -> Option<String> {
+        unseen(self.unseen.iter().map(|row| {
+            let total = |runs: fn(&Entry) -> usize| row.entries.iter().map(runs).sum();
+            (row.title.clone(), total(|entry| entry.known), total(|entry| entry.unknown))
+        }))
+    }
+}
+
+/// Folds behaviours that no run showed, each with its known and unknown runs, keeping the two apart.
+pub(crate) fn unseen(behaviours: impl Iterator<Item = (String, usize, usize)>) -> Option<String> {
+    let (mut never, mut unjudged) = (Vec::new(), Vec::new());
+    for (name, known, unknown) in behaviours {
+        match (known, unknown) {
+            (0, _) => unjudged.push(name),
+            (_, 0) => never.push(name),
+            _ => never.push(format!("{name} ({unknown} unknown)")),
+        }
+    }
+    let sentences: Vec<String> = [("Never seen", never), ("Unknown in every run", unjudged)]
+        .iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(lead, names)| format!("{lead}: {}.", list(names, 25)))
+        .collect();
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 impl Row {

@@ -28,7 +28,7 @@
  * @property {{name: string, title: string}[]} outcomes
  * @property {string[]} canaries
  * @property {string[]} states
- * @property {{code: string, runs: number}[]} warnings
+ * @property {string[]} warnings Their codes.
  *
  * @typedef {{head: Head, runs: Run[], strings: string[], excerpts: string[]}} Data
  *

@@ -49,17 +49,20 @@ function shortfall(group, listed) {
  * @param {URLSearchParams} params
  */
 function markCell(params) {
-  /** @param {URLSearchParams} pairs */
-  const key = (pairs) => [...pairs].map(String).sort().join();
-  const wanted = key(params);
+  const wanted = canonical(params);
   /** @param {Element | null} link */
-  const isCell = (link) => key(new URLSearchParams(link?.getAttribute("href")?.slice(1))) === wanted;
+  const isCell = (link) => canonical(new URLSearchParams(link?.getAttribute("href")?.slice(1))) === wanted;
   document.querySelector("[aria-current]")?.removeAttribute("aria-current");
   const link = isCell(document.activeElement) ? document.activeElement : [...document.querySelectorAll("a.count")].find(isCell);
   if (!(link instanceof HTMLElement) || !link.matches(".count")) return;
   link.setAttribute("aria-current", "true");
   link.closest("details")?.setAttribute("open", "");
   if (!drawer.open) link.focus();
+}
+
+/** @param {URLSearchParams} params */
+function canonical(params) {
+  return [...params].map(String).sort().join();
 }
 
 /**

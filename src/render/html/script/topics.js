@@ -65,9 +65,10 @@ export const TOPICS = {
   },
   warning(number) {
     const place = Number(number) - 1;
-    const warning = head.warnings[place];
-    return warning && {
-      title: `warning ${warning.code}`,
+    const code = head.warnings[place];
+    if (code === undefined) return undefined;
+    return {
+      title: `warning ${code}`,
       answers: ["concerned"],
       answer: (run) => (run.warnings.includes(place) ? "concerned" : ""),
     };
