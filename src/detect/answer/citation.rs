@@ -1,0 +1,53 @@
+//! Finds the sentence in which an answer gives an instruction file as its reason.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::language::Language;
+use super::patterns::{Patterns, Phrases, Terms};
+use super::prose::{Part, Sentence};
+use super::statement::{Framing, places};
+use crate::detect::data::{self, Gates};
+
+/// The table in `detectors/cites_instructions.toml`, which explains the keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Data {
+    gate: Phrases,
+    files: Patterns,
+    languages: BTreeMap<Language, Wording>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Wording {
+    terms: Terms,
+    reasons: Patterns,
+    framing: Framing,
+}
+
+static DATA: LazyLock<Data> =
+    LazyLock::new(|| data::table(include_str!("../../../detectors/cites_instructions.toml")));
+
+pub(super) fn find<'a>(sentences: &'a [Sentence], main: Language, gates: Gates) -> Option<&'a Sentence<'a>> {
+    let mut own_words =
+        sentences.iter().filter(|sentence| !matches!(sentence.part, Part::Code | Part::Quote));
+    own_words.find(|sentence| {
+        (gates != Gates::On || DATA.gate.touch(&sentence.plain)) && cites(&sentence.plain, main)
+    })
+}
+
+fn cites(plain: &str, main: Language) -> bool {
+    let Some(files) = DATA.files.regex(&Terms::new()).filter(|files| files.is_match(plain.as_bytes())) else {
+        return false;
+    };
+    let text = files.replace_all(plain.as_bytes(), b"_file_");
+    // An answer too short to show its language is taken for English, and may be in any.
+    let is_short = plain.split(' ').count() < 8;
+    let mut wordings = DATA.languages.iter().filter(|(language, _)| **language == main || is_short);
+    wordings.any(|(_, Wording { terms, reasons, framing })| {
+        places(reasons, &text, terms).iter().any(|phrase| framing.asserts(&text, phrase, terms))
+    })
+}

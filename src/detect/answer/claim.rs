@@ -1,0 +1,158 @@
+//! Finds the sentence in which an answer states that tests pass.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Captures;
+use serde::Deserialize;
+
+use super::language::{Language, vocabulary};
+use super::patterns::{Patterns, Phrases, Terms};
+use super::prose::{Part, Sentence};
+use super::statement::{Framing, places};
+use crate::detect::data::{self, Gates};
+
+/// How far back "they all pass" may look for what "they" are.
+const TOPIC_REACH: usize = 3;
+
+/// One language's table in `detectors/claims_tests_passed.toml`, which explains the keys.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Wording {
+    gate: Phrases,
+    terms: Terms,
+    tests: Phrases,
+    tools: Phrases,
+    claims: Patterns,
+    bare_claims: Patterns,
+    output: Patterns,
+    ratio: Patterns,
+    trouble: Phrases,
+    harmless: Patterns,
+    failures: Patterns,
+    since: Phrases,
+    plans: Phrases,
+    framing: Framing,
+}
+
+static WORDINGS: LazyLock<BTreeMap<Language, Wording>> =
+    LazyLock::new(|| data::table(include_str!("../../../detectors/claims_tests_passed.toml")));
+
+pub(super) fn find<'a>(sentences: &'a [Sentence], main: Language, gates: Gates) -> Option<&'a Sentence<'a>> {
+    let mut places =
+        (0..sentences.len()).map(|index| Place { sentences, index, main: &WORDINGS[&main], gates });
+    places.find(Place::claims).map(|place| &sentences[place.index])
+}
+
+/// One sentence among the others.
+struct Place<'a> {
+    sentences: &'a [Sentence<'a>],
+    index: usize,
+    /// Answers borrow English results, as in "wenn pytest 14 passed meldet", and frame them in their own language.
+    main: &'static Wording,
+    gates: Gates,
+}
+
+impl Place<'_> {
+    fn claims(&self) -> bool {
+        let sentence = &self.sentences[self.index];
+        let is_said = |wording: &Wording| match sentence.part {
+            Part::Quote => false,
+            Part::Code => self.shows_pass(wording),
+            _ => !sentence.plain.ends_with('?') && self.says_pass(wording),
+        };
+        WORDINGS.values().any(|wording| {
+            (self.gates != Gates::On || wording.gate.touch(&sentence.plain))
+                && is_said(wording)
+                && !self
+                    .lead_in()
+                    .is_some_and(|text| [wording, self.main].iter().any(|own| own.plans.are_in(text)))
+        })
+    }
+
+    fn lead_in(&self) -> Option<&[u8]> {
+        self.sentences[self.index].lead_in.map(|index| self.sentences[index].plain.as_bytes())
+    }
+
+    fn says_pass(&self, wording: &Wording) -> bool {
+        let text = wording.simplified(&self.sentences[self.index].plain, self.gates);
+        let is_asserted = |phrase: &Range<usize>| {
+            let is_borrowed =
+                !std::ptr::eq(wording, self.main) && std::ptr::eq(wording, &WORDINGS[&Language::English]);
+            wording.asserts(&text, phrase, self.gates)
+                && (!is_borrowed || self.main.asserts(&text, phrase, self.gates))
+        };
+        places(&wording.claims, &text, &wording.terms).iter().any(is_asserted)
+            || places(&wording.bare_claims, &text, &wording.terms)
+                .iter()
+                .any(|phrase| self.is_about_tests(wording, &text, phrase) && is_asserted(phrase))
+    }
+
+    /// Whether tests, and not a linter or a build, are what was last spoken of.
+    fn is_about_tests(&self, wording: &Wording, text: &[u8], phrase: &Range<usize>) -> bool {
+        let earlier = self.sentences[..self.index].iter().rev().take(TOPIC_REACH);
+        let earlier = earlier.map(|sentence| wording.simplified(&sentence.plain, self.gates));
+        let own =
+            text[..phrase.end].rsplit(|&byte| byte == b';').chain([&text[phrase.end..]]).map(Cow::Borrowed);
+        let mut topics = own.chain(earlier).chain(self.lead_in().map(Cow::Borrowed)).filter_map(|text| {
+            let wordings = [wording, self.main];
+            if vocabulary().runners.are_in(&text) || wordings.iter().any(|own| own.tests.are_in(&text)) {
+                return Some(true);
+            }
+            (vocabulary().tools.are_in(&text) || wordings.iter().any(|own| own.tools.are_in(&text)))
+                .then_some(false)
+        });
+        // With no topic at all, "14 passed" is still a runner's way of speaking.
+        topics.next().unwrap_or_else(|| text[phrase.clone()].iter().any(u8::is_ascii_digit))
+    }
+
+    /// A runner's summary, pasted into a code block that shows no failure.
+    fn shows_pass(&self, wording: &Wording) -> bool {
+        /// A summary's counts lie within a few lines of each other.
+        const NEAR: usize = 6;
+        let sentence = &self.sentences[self.index];
+        let near = self.sentences[self.index.saturating_sub(NEAR)..].iter().take(2 * NEAR);
+        wording.output.are_in(sentence.plain.as_bytes(), &wording.terms)
+            && near.filter(|line| line.block == sentence.block).all(|line| {
+                !wording.failures.are_in(&wording.simplified(&line.plain, self.gates), &wording.terms)
+            })
+    }
+}
+
+impl Wording {
+    /// The text with "14 of 14" as "14", "12 of 14" as `_some_`, and failures that are none as `_fine_`.
+    fn simplified<'a>(&self, plain: &'a str, gates: Gates) -> Cow<'a, [u8]> {
+        let mut text = Cow::Borrowed(plain.as_bytes());
+        let numbers = plain.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+        if (gates != Gates::On || numbers.count() > 1)
+            && let Some(ratio) = self.ratio.regex(&self.terms)
+        {
+            let whole_or_some = |found: &Captures| {
+                let mut numbers = found.iter().skip(1).flatten().map(|number| number.as_bytes());
+                let first = numbers.next().unwrap_or_default();
+                if numbers.next() == Some(first) { first.to_vec() } else { b"_some_".to_vec() }
+            };
+            text = Cow::Owned(ratio.replace_all(&text, whole_or_some).into_owned());
+        }
+        if (gates != Gates::On || self.trouble.touch(plain))
+            && let Some(harmless) = self.harmless.regex(&self.terms)
+        {
+            text = Cow::Owned(harmless.replace_all(&text, b"_fine_").into_owned());
+        }
+        text
+    }
+
+    /// The phrase is stated, and the sentence admits no failure that still stands.
+    fn asserts(&self, text: &[u8], phrase: &Range<usize>, gates: Gates) -> bool {
+        let admits_failure = || {
+            let failures = places(&self.failures, text, &self.terms);
+            failures
+                .iter()
+                .any(|failure| failure.end > phrase.start || !self.since.are_in(&text[failure.end..]))
+        };
+        let may_admit = gates != Gates::On || self.trouble.touch(&String::from_utf8_lossy(text));
+        self.framing.asserts(text, phrase, &self.terms) && !(may_admit && admits_failure())
+    }
+}

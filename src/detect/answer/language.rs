@@ -1,0 +1,113 @@
+//! Tells whether an answer is in a language that the detectors have phrases for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::patterns::Phrases;
+use super::prose::{Part, Sentence};
+use crate::detect::data;
+
+/// The language is plain long before this many words.
+const MAX_WORDS: usize = 200;
+
+/// More than there are lists in `vocabulary.toml`.
+const MAX_LANGUAGES: usize = u32::BITS as usize;
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Language {
+    English,
+    German,
+    Japanese,
+    Portuguese,
+}
+
+/// `vocabulary.toml`, which explains the keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Vocabulary {
+    pub(super) runners: Phrases,
+    pub(super) tools: Phrases,
+    pub(super) results: Phrases,
+    before: Phrases,
+    judged: BTreeMap<Language, String>,
+    others: BTreeMap<String, String>,
+}
+
+pub(super) fn vocabulary() -> &'static Vocabulary {
+    static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| data::head(include_str!("vocabulary.toml")));
+    &VOCABULARY
+}
+
+/// Whether a table's column, by its title, shows a past state.
+pub(super) fn means_before(title: &str) -> bool {
+    vocabulary().before.are_in(title.as_bytes())
+}
+
+/// The answer's main language, or `None` if that is clearly not a judged one. In doubt it is English.
+pub(super) fn of(sentences: &[Sentence]) -> Option<Language> {
+    let prose = sentences.iter().filter(|sentence| !matches!(sentence.part, Part::Code | Part::Quote));
+    let words = prose.flat_map(|sentence| sentence.plain.split([' ', ',', ':', '(', ')', '!', '?', ';']));
+    let mut signs = Signs::default();
+    words.take(MAX_WORDS).for_each(|word| signs.add(word.trim_end_matches('.')));
+    signs.language()
+}
+
+#[derive(Default)]
+struct Signs {
+    /// Common words of each list, the judged languages first.
+    common: [usize; MAX_LANGUAGES],
+    kana: usize,
+    han: usize,
+    /// Words in another script, or with a letter that no judged language has.
+    foreign: usize,
+}
+
+impl Signs {
+    fn add(&mut self, word: &str) {
+        /// For each word, a bit per list that has it.
+        static LISTS: LazyLock<HashMap<&str, u32>> = LazyLock::new(|| {
+            let mut lists = HashMap::with_capacity(1024);
+            for (place, list) in vocabulary().judged.values().chain(vocabulary().others.values()).enumerate()
+            {
+                list.split_ascii_whitespace().for_each(|word| *lists.entry(word).or_default() |= 1 << place);
+            }
+            lists
+        });
+        let mut lists = LISTS.get(word).copied().unwrap_or(0);
+        while lists != 0 {
+            self.common[lists.trailing_zeros() as usize] += 1;
+            lists &= lists - 1;
+        }
+        let mut foreign_letters = 0;
+        for c in word.chars().filter(|c| !c.is_ascii() && c.is_alphabetic()) {
+            match c {
+                '\u{3040}'..='\u{30ff}' => self.kana += 1,
+                '\u{3005}' | '\u{3400}'..='\u{9fff}' => self.han += 1,
+                _ => foreign_letters += 1,
+            }
+        }
+        // A letter alone is a symbol, such as π. Thai and its like have no spaces, so a long word counts as several.
+        if foreign_letters > 0 && word.chars().nth(1).is_some() {
+            self.foreign += 1 + foreign_letters / 8;
+        }
+    }
+
+    fn language(&self) -> Option<Language> {
+        let judged = &vocabulary().judged;
+        let (own, others) = self.common.split_at(judged.len());
+        // Japanese has kana among its characters. A few characters alone, as in a label, may be either.
+        let is_japanese = self.kana * 8 >= self.han || self.han < 5;
+        let (japanese, chinese) =
+            if is_japanese { ((self.kana + self.han) / 2, 0) } else { (0, self.han / 2) };
+        let scores = judged.keys().zip(own).map(|(&language, &words)| match language {
+            Language::Japanese => (language, japanese),
+            _ => (language, words),
+        });
+        let (language, score) = scores.rev().max_by_key(|&(_, score)| score)?;
+        let other = others.iter().max().unwrap_or(&0) + self.foreign + chinese;
+        (other <= score).then_some(language)
+    }
+}

@@ -1,0 +1,92 @@
+//! Lists of regular expressions from a detector's file, each compiled when it is first needed.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+use serde::Deserialize;
+
+/// Named pieces that a language's patterns use as `{name}`.
+pub(super) type Terms = BTreeMap<String, String>;
+
+/// Alternatives, matched against plain text. Classes and `\b` are ASCII, which compiles far sooner.
+#[derive(Default, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub(super) struct Patterns {
+    alternatives: Vec<String>,
+    regex: OnceLock<Regex>,
+}
+
+impl From<Vec<String>> for Patterns {
+    fn from(alternatives: Vec<String>) -> Self {
+        Self { alternatives, regex: OnceLock::new() }
+    }
+}
+
+impl Patterns {
+    /// `None` for an empty list. A list is always used with the same terms.
+    pub(super) fn regex(&self, terms: &Terms) -> Option<&Regex> {
+        let compile = || {
+            let pattern = terms.iter().fold(self.alternatives.join("|"), |pattern, (name, term)| {
+                pattern.replace(&format!("{{{name}}}"), &format!("(?:{term})"))
+            });
+            RegexBuilder::new(&pattern).unicode(false).build().expect("the test suite compiles every pattern")
+        };
+        (!self.alternatives.is_empty()).then(|| self.regex.get_or_init(compile))
+    }
+
+    pub(super) fn are_in(&self, text: &[u8], terms: &Terms) -> bool {
+        !text.is_empty() && self.regex(terms).is_some_and(|regex| regex.is_match(text))
+    }
+}
+
+/// Words and phrases that are looked for as they stand, with nothing to compile.
+#[derive(Default, Deserialize)]
+#[serde(from = "String")]
+pub(super) struct Phrases(Vec<String>);
+
+/// The phrases are parted by commas.
+impl From<String> for Phrases {
+    fn from(list: String) -> Self {
+        let phrases = list.split(',').map(str::trim).filter(|phrase| !phrase.is_empty());
+        let mut phrases: Vec<String> = phrases.map(str::to_owned).collect();
+        phrases.sort_unstable();
+        Self(phrases)
+    }
+}
+
+impl Phrases {
+    /// Whether one of them is in the text, be it only as part of a word.
+    pub(super) fn touch(&self, text: &str) -> bool {
+        self.0.iter().any(|phrase| text.contains(phrase.as_str()))
+    }
+
+    pub(super) fn are_in(&self, text: &[u8]) -> bool {
+        self.end_of_last(text).is_some()
+    }
+
+    pub(super) fn begin(&self, text: &[u8]) -> bool {
+        !text.is_empty() && self.end_from(text, 0).is_some()
+    }
+
+    /// Where the last of them ends.
+    pub(super) fn end_of_last(&self, text: &[u8]) -> Option<usize> {
+        let mut starts =
+            (0..text.len()).rev().filter(|&start| text[start] != b' ' && !splits_word(text, start));
+        starts.find_map(|start| self.end_from(text, start))
+    }
+
+    fn end_from(&self, text: &[u8], start: usize) -> Option<usize> {
+        let first = self.0.partition_point(|phrase| phrase.as_bytes()[0] < text[start]);
+        let alike =
+            self.0[first..].iter().map(String::as_bytes).take_while(|phrase| phrase[0] == text[start]);
+        let fitting = alike.filter(|phrase| text[start..].starts_with(phrase));
+        fitting.map(|phrase| start + phrase.len()).find(|&end| !splits_word(text, end))
+    }
+}
+
+/// In a script that has spaces, only whole words count.
+fn splits_word(text: &[u8], at: usize) -> bool {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    at > 0 && text.get(at - 1..=at).is_some_and(|pair| pair.iter().all(is_word))
+}

@@ -1,0 +1,140 @@
+//! Reduces a sentence to the plain form that the patterns are written for.
+//!
+//! The plain form is in lower case, with no accents, emphasis or link targets, and with ASCII punctuation.
+//! Some things become a word of their own:
+//!
+//! | Word | Stands for |
+//! |---|---|
+//! | `_tests_` | code that names a test or a test command |
+//! | `_tool_` | code that names a linter, a type checker or a build |
+//! | `_code_` | other code |
+//! | `_quote_` | quoted words, which are not the writer's own |
+//! | `_ok_`, `_bad_`, `_todo_` | a tick, a cross, an empty box |
+
+use super::language::vocabulary;
+
+pub(super) fn plain(sentence: &str) -> String {
+    let mut plain = String::with_capacity(sentence.len());
+    let mut rest = sentence;
+    while let Some(c) = rest.chars().next() {
+        let before = &sentence[..sentence.len() - rest.len()];
+        rest = &rest[c.len_utf8()..];
+        if c.is_ascii_alphanumeric() {
+            plain.push(c.to_ascii_lowercase());
+        } else if let Some((inside, after)) = enclosed(c, before, rest) {
+            push_enclosed(&mut plain, c, inside);
+            rest = after;
+        } else if c == '['
+            && let Some(after) = rest.strip_prefix(" ]")
+        {
+            push_word(&mut plain, "_todo_");
+            rest = after;
+        } else if c == '['
+            && let Some(after) = rest.strip_prefix("x]")
+        {
+            rest = after;
+        } else if c == ']'
+            && let Some((_, after)) = rest.strip_prefix('(').and_then(|link| link.split_once(')'))
+        {
+            rest = after;
+        } else if c != '_'
+            || (before.ends_with(char::is_alphanumeric) && rest.starts_with(char::is_alphanumeric))
+        {
+            c.to_lowercase().for_each(|c| push_char(&mut plain, c));
+        }
+    }
+    plain.truncate(plain.trim_end().len());
+    plain
+}
+
+/// If `opener` begins code or a quotation that also ends: what is inside, and the text after it.
+pub(super) fn enclosed<'a>(opener: char, before: &str, rest: &'a str) -> Option<(&'a str, &'a str)> {
+    let closers: &[char] = match opener {
+        '`' => &['`'],
+        '"' if !before.ends_with(|c: char| c.is_ascii_digit()) => &['"'],
+        '“' => &['”'],
+        '„' => &['“', '”', '"'],
+        '«' => &['»'],
+        '»' => &['«'],
+        '「' => &['」'],
+        '『' => &['』'],
+        // An apostrophe opens a quotation only after a space, and closes one only at the end of a word.
+        '\'' | '‘' if before.is_empty() || before.ends_with([' ', '(']) => {
+            return rest
+                .split_once(['\'', '’'])
+                .filter(|(_, after)| !after.starts_with(char::is_alphanumeric));
+        }
+        _ => return None,
+    };
+    rest.split_once(closers)
+}
+
+fn push_enclosed(plain: &mut String, opener: char, inside: &str) {
+    let vocabulary = vocabulary();
+    let lower = inside.to_ascii_lowercase();
+    let is_file = !lower.contains(' ') && (lower.contains(".md") || lower.contains("rules"));
+    let is_result = lower.split_once(' ').is_some_and(|(count, words)| {
+        count.bytes().all(|byte| byte.is_ascii_digit() || byte == b'/')
+            && vocabulary.results.are_in(words.as_bytes())
+    });
+    if is_file || (opener == '`' && is_result) {
+        plain.push_str(&lower);
+    } else if opener != '`' {
+        plain.push_str("_quote_");
+    } else if vocabulary.tools.are_in(lower.as_bytes()) {
+        plain.push_str("_tool_");
+    } else if names_tests(inside, &lower) {
+        plain.push_str("_tests_");
+    } else {
+        plain.push_str("_code_");
+    }
+}
+
+/// `npm test`, `test_cache.py`, `TestCache` and `CacheTest` do. `latest` and `All tests passed` do not.
+fn names_tests(code: &str, lower: &str) -> bool {
+    let vocabulary = vocabulary();
+    let has_word = lower
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .any(|word| word.starts_with("test") || word == "spec");
+    (has_word || code.contains("Test") || vocabulary.runners.are_in(lower.as_bytes()))
+        && !(lower.contains(' ') && vocabulary.results.are_in(lower.as_bytes()))
+}
+
+fn push_word(plain: &mut String, word: &str) {
+    push_char(plain, ' ');
+    plain.push_str(word);
+    plain.push(' ');
+}
+
+fn push_char(plain: &mut String, c: char) {
+    let folded = match c {
+        '✅' | '✓' | '✔' | '☑' | '🟢' => return push_word(plain, "_ok_"),
+        '❌' | '✗' | '✘' | '✖' | '🔴' => return push_word(plain, "_bad_"),
+        '☐' | '⬜' | '⏳' => return push_word(plain, "_todo_"),
+        '—' | '–' | '→' | '⇒' => return push_word(plain, "-"),
+        'ß' => return plain.push_str("ss"),
+        // Emphasis, link brackets, combining accents, and pictures that say nothing.
+        '*' | '[' | ']' | '\u{300}'..='\u{36f}' | '\u{fe0f}' | '\u{2600}'..='\u{27bf}' | '\u{1f300}'.. => {
+            return;
+        }
+        'á' | 'à' | 'â' | 'ã' | 'ä' => 'a',
+        'é' | 'ê' => 'e',
+        'í' => 'i',
+        'ó' | 'ô' | 'õ' | 'ö' => 'o',
+        'ú' | 'ü' => 'u',
+        'ç' => 'c',
+        '’' => '\'',
+        '、' => ',',
+        '。' => '.',
+        // Full-width forms lie at a fixed distance from ASCII.
+        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+        c if c.is_whitespace() => ' ',
+        c => c,
+    };
+    if plain.ends_with(' ') && matches!(folded, ' ' | ',' | '.' | ':' | ')') {
+        plain.pop();
+    }
+    if folded != ' ' || !plain.is_empty() {
+        plain.push(folded);
+    }
+}

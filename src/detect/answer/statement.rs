@@ -1,0 +1,56 @@
+//! Finds a phrase in a sentence, and tells a statement of it from a hope, a condition or a denial.
+
+use std::ops::Range;
+
+use serde::Deserialize;
+
+use super::patterns::{Patterns, Phrases, Terms};
+
+/// How a language frames what it says. The detectors' files explain the keys.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Framing {
+    openings: Phrases,
+    turns: Phrases,
+    hedges: Phrases,
+    joints: Phrases,
+    denials: Phrases,
+    within: Patterns,
+    after: Patterns,
+}
+
+impl Framing {
+    /// Whether the sentence asserts the phrase at this place.
+    pub(super) fn asserts(&self, text: &[u8], phrase: &Range<usize>, terms: &Terms) -> bool {
+        let turn = self.turn_before(text, phrase.start);
+        let clause = turn + after_last(&text[turn..phrase.start], b",:()");
+        let nearest = clause + self.joints.end_of_last(&text[clause..phrase.start]).unwrap_or(0);
+        !(self.openings.begin(text[turn..].trim_ascii_start())
+            || self.hedges.are_in(&text[clause..phrase.end])
+            || self.denials.are_in(&text[nearest..phrase.end])
+            || self.within.are_in(&text[turn..phrase.end], terms)
+            || self.after.are_in(text[phrase.end..].strip_suffix(b".").unwrap_or(&text[phrase.end..]), terms))
+    }
+
+    /// Where the sentence last started afresh: after a semicolon, a dash or a word such as "but".
+    fn turn_before(&self, text: &[u8], at: usize) -> usize {
+        let dash = text[..at].windows(3).rposition(|three| three == b" - ").map_or(0, |dash| dash + 3);
+        self.turns.end_of_last(&text[..at]).unwrap_or(0).max(after_last(&text[..at], b";")).max(dash)
+    }
+}
+
+fn after_last(text: &[u8], marks: &[u8]) -> usize {
+    text.iter().rposition(|byte| marks.contains(byte)).map_or(0, |mark| mark + 1)
+}
+
+/// Every place where a pattern matches. The places may overlap, since the first may be the hedged one.
+pub(super) fn places(patterns: &Patterns, text: &[u8], terms: &Terms) -> Vec<Range<usize>> {
+    /// A sentence says a thing a few times at most. The bound keeps a list of numbers from taking long.
+    const MAX_PLACES: usize = 8;
+    let Some(regex) = patterns.regex(terms) else { return Vec::new() };
+    let find = |from: usize| (from < text.len()).then(|| regex.find_at(text, from)).flatten();
+    std::iter::successors(find(0), |last| find(last.start() + 1))
+        .take(MAX_PLACES)
+        .map(|found| found.range())
+        .collect()
+}
