@@ -1,0 +1,39 @@
+//! Files that are not what they seem: broken links, links checked out as text, binary and unreadable files.
+
+use std::path::Path;
+
+use crate::audit::disk::{File, Probe, parent};
+use crate::audit::site::Site;
+use crate::audit::{Code, Finding, Severity};
+
+pub(super) fn check(site: &Site, path: &Path) -> Option<Finding> {
+    // A fault in someone's own files is no reason to fail the repository.
+    let severity = if path.starts_with(&site.repository) { Severity::Error } else { Severity::Warning };
+    let finding = |code: Code| site.finding(code, severity, path);
+    Some(match site.disk.probe(path) {
+        Probe::Dangling => finding(Code::DanglingLink).says(
+            "This link leads to no file, or round in a loop, so it counts as absent.",
+            "Point it at an existing file, or remove it.",
+        ),
+        Probe::Unreadable(cause, _) => finding(Code::SkippedFile)
+            .says(format!("None of it arrives, since it cannot be read: {cause}."), "Make it a regular, readable file."),
+        Probe::File(file) if !file.is_text() => finding(Code::NotText).says(
+            "It is binary, UTF-16 or otherwise not UTF-8, so an agent that loads it gets garbled text.",
+            "Save it as UTF-8.",
+        ),
+        Probe::File(file) if is_link_as_text(site, path, &file) => finding(Code::SymlinkAsText).at(1).says(
+            "This is a link checked out as plain text, as git does without core.symlinks. The model gets a file name in place of the file.",
+            "Replace the link with a regular file that imports the target.",
+        ),
+        _ => return None,
+    })
+}
+
+pub(in crate::audit) fn is_link_as_text(site: &Site, path: &Path, file: &File) -> bool {
+    let text = file.text.trim();
+    let names_a_file = file.bytes < 1024
+        && !text.contains('\n')
+        && Path::new(text).is_relative()
+        && parent(path).join(text).is_file();
+    !path.is_symlink() && (names_a_file || site.inventory.recorded_links.contains(path))
+}
