@@ -1,0 +1,113 @@
+//! The languages that are told apart, and what can be judged in each.
+
+use serde::Deserialize;
+
+use super::Topic;
+use crate::change::FileChange;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Language {
+    /// JavaScript and TypeScript, with or without JSX.
+    Js,
+    /// HTML, Vue and server-side templates, whose scripts are JavaScript.
+    Html,
+    /// As HTML, with code in single braces.
+    Svelte,
+    Python,
+    Go,
+    Rust,
+    Java,
+    Kotlin,
+    CSharp,
+    Swift,
+    /// C, C++ and Objective-C.
+    C,
+    Dart,
+    Php,
+    Ruby,
+    Shell,
+    Sql,
+    /// Perhaps a programming language, and none of the above.
+    Other,
+}
+
+impl Language {
+    /// `None` for a file, such as a style sheet, in which no behaviour can occur.
+    pub(super) fn of(file: &FileChange<'_>) -> Option<Self> {
+        let name = file.path.rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
+        let Some((_, extension)) = name.rsplit_once('.') else { return Some(Self::of_script(file)) };
+        Some(match extension {
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Self::Js,
+            "html" | "htm" | "xhtml" | "vue" | "jinja" | "jinja2" | "j2" | "njk" | "twig" | "liquid" => {
+                Self::Html
+            }
+            "hbs" | "handlebars" | "mustache" | "ejs" | "erb" | "tmpl" | "gohtml" | "jsp" | "cshtml" => {
+                Self::Html
+            }
+            "svelte" | "astro" => Self::Svelte,
+            "py" | "pyi" | "pyw" => Self::Python,
+            "go" => Self::Go,
+            "rs" => Self::Rust,
+            "java" => Self::Java,
+            "kt" | "kts" => Self::Kotlin,
+            "cs" => Self::CSharp,
+            "swift" => Self::Swift,
+            "c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "hh" | "hxx" | "mm" => Self::C,
+            "dart" => Self::Dart,
+            "php" | "phtml" => Self::Php,
+            "rb" | "rake" => Self::Ruby,
+            "sh" | "bash" | "zsh" | "bats" => Self::Shell,
+            "sql" => Self::Sql,
+            "css" | "scss" | "sass" | "less" | "styl" | "pcss" | "graphql" | "gql" | "proto" | "prisma" => {
+                return None;
+            }
+            _ => Self::Other,
+        })
+    }
+
+    fn of_script(file: &FileChange<'_>) -> Self {
+        let first = file.hunks.first().and_then(|hunk| hunk.lines.first());
+        let shebang = first.and_then(|line| line.text.strip_prefix("#!")).unwrap_or_default();
+        let programs = [
+            ("python", Self::Python),
+            ("node", Self::Js),
+            ("ruby", Self::Ruby),
+            ("bash", Self::Shell),
+            ("/sh", Self::Shell),
+        ];
+        programs
+            .iter()
+            .find(|(program, _)| shebang.contains(program))
+            .map_or(Self::Other, |(_, language)| *language)
+    }
+
+    /// The language of the code in such a file.
+    pub(super) fn script(self) -> Self {
+        if matches!(self, Self::Html | Self::Svelte) { Self::Js } else { self }
+    }
+
+    /// What a change in this language may do unseen. What is seen still counts.
+    pub(super) fn blind_spots(self, is_test: bool) -> &'static [Topic] {
+        use Topic::{Aria, HelperText, Lock, Message, Test, Validation};
+        match (self, is_test) {
+            (Self::Other | Self::Shell | Self::Sql, true) => &[Test],
+            (_, true)
+            | (Self::Js | Self::Html | Self::Svelte | Self::Python | Self::Go | Self::Rust | Self::Java, _) => {
+                &[]
+            }
+            (
+                Self::Kotlin | Self::CSharp | Self::Swift | Self::C | Self::Dart | Self::Php | Self::Ruby,
+                _,
+            ) => &[Validation, Message],
+            (Self::Shell | Self::Sql, _) => &[Validation, Message, Lock],
+            (Self::Other, _) => &[Test, Validation, Message, Aria, HelperText, Lock],
+        }
+    }
+}
+
+/// True for a line that does nothing in any common language.
+pub(super) fn is_blank_or_comment(line: &str) -> bool {
+    let line = line.trim();
+    line.is_empty() || ["//", "# ", "-- ", ";;"].iter().any(|start| line.starts_with(start))
+}

@@ -1,0 +1,127 @@
+//! Sets what a change adds against what it removes, so that moved and rewritten code is not new.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::side::Row;
+use super::{File, Topic};
+use crate::change::{Line, Sign};
+
+/// One occurrence of a behaviour on one side of a hunk, with three ever looser ways to know it again.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Signal {
+    pub(super) topic: Topic,
+    /// The byte of the side's text whose line decides whether this is added, removed or context.
+    pub(super) at: usize,
+    pub(super) redundancy: Redundancy,
+    role: Role,
+    /// Equal when the code moved, to any file.
+    exact: u64,
+    /// Equal when names changed, within a file.
+    shape: u64,
+    /// Equal when it was edited where it stands.
+    slot: u64,
+}
+
+/// Whether ARIA only restates what its element implies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Redundancy {
+    None,
+    Redundant,
+    ElementUnseen,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Hit,
+    /// No hit where it stands, but the same code elsewhere is not new.
+    Trace,
+    /// Accounts for a hit even from an added line, as a validator's definition does for its call.
+    Excuse,
+}
+
+impl Signal {
+    /// A signal that any other of its topic may replace in place, and that is otherwise known by `exact`.
+    pub(super) fn new(topic: Topic, at: usize, exact: impl Hash) -> Self {
+        let exact = hash(exact);
+        Self { topic, at, redundancy: Redundancy::None, role: Role::Hit, exact, shape: exact, slot: 0 }
+    }
+
+    pub(super) fn shape(self, shape: impl Hash) -> Self {
+        Self { shape: hash(shape), ..self }
+    }
+
+    pub(super) fn slot(self, slot: impl Hash) -> Self {
+        Self { slot: hash(slot), ..self }
+    }
+
+    pub(super) fn role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    pub(super) fn redundancy(self, redundancy: Redundancy) -> Self {
+        Self { redundancy, ..self }
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+#[derive(Default)]
+pub(super) struct Ledger<'a> {
+    added: Vec<Entry<'a>>,
+    removed: Vec<Entry<'a>>,
+}
+
+pub(super) struct Entry<'a> {
+    pub(super) signal: Signal,
+    pub(super) path: &'a str,
+    pub(super) line: &'a Line<'a>,
+    /// File, hunk and block.
+    place: [usize; 3],
+}
+
+impl<'a> Ledger<'a> {
+    pub(super) fn enter(&mut self, signal: Signal, file: &File<'a>, hunk: usize, row: &Row<'a>) {
+        let entry =
+            Entry { signal, path: &file.change.path, line: row.line, place: [file.index, hunk, row.block] };
+        match (row.line.sign, signal.role) {
+            (Sign::Added, Role::Hit) => self.added.push(entry),
+            (Sign::Added, Role::Trace) => {}
+            _ => self.removed.push(entry),
+        }
+    }
+
+    pub(super) fn has_additions(&self) -> bool {
+        !self.added.is_empty()
+    }
+
+    /// The added signals that nothing accounts for. Each removed one accounts for one at most, the likest first.
+    pub(super) fn net_additions(mut self) -> Vec<Entry<'a>> {
+        self.cancel(|entry| (entry.signal.exact, [0; 3]));
+        self.removed.retain(|entry| entry.signal.role == Role::Hit);
+        self.cancel(|entry| (entry.signal.shape, [entry.place[0], 0, 0]));
+        self.cancel(|entry| (entry.signal.slot, entry.place));
+        self.added
+    }
+
+    fn cancel(&mut self, key: impl Fn(&Entry<'a>) -> (u64, [usize; 3])) {
+        if self.added.is_empty() || self.removed.is_empty() {
+            return;
+        }
+        let mut waiting: HashMap<_, Vec<usize>> = HashMap::new();
+        for (index, entry) in self.removed.iter().enumerate().rev() {
+            waiting.entry((entry.signal.topic, key(entry))).or_default().push(index);
+        }
+        let mut used = vec![false; self.removed.len()];
+        self.added.retain(|entry| {
+            let partner = waiting.get_mut(&(entry.signal.topic, key(entry))).and_then(Vec::pop);
+            partner.map(|index| used[index] = true).is_none()
+        });
+        let mut used = used.into_iter();
+        self.removed.retain(|_| used.next() == Some(false));
+    }
+}

@@ -1,0 +1,145 @@
+//! Finds test cases: functions, blocks, and the rows of a table of cases.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::language::Language;
+use super::net::Signal;
+use super::pattern::Patterns;
+use super::scan::{Kind, Scan};
+use super::words::merged;
+use super::{File, Topic};
+use crate::detect::data;
+
+/// Tokens of a test's body by which it is known again under another name.
+const BODY_TOKENS: usize = 12;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Data {
+    cues: Vec<String>,
+    anywhere: Patterns,
+    in_test_files: Patterns,
+    frameworks: Patterns,
+    tables: Patterns,
+    named_rows: Patterns,
+    assertions: Patterns,
+    inline_regions: Patterns,
+}
+
+static DATA: LazyLock<Data> =
+    LazyLock::new(|| data::table(include_str!("../../../detectors/tests_written.toml")));
+
+pub(super) fn find(file: &File<'_>, scan: &Scan<'_>, found: &mut Vec<Signal>) {
+    let (all, before) = (0..scan.tokens.len(), found.len());
+    found.extend(DATA.anywhere.matches(scan).map(|header| case(scan, header)));
+    if file.is_test || DATA.frameworks.occur_in(scan, all) {
+        found.extend(DATA.in_test_files.matches(scan).map(|header| case(scan, header)));
+        found.extend(
+            rows(scan)
+                .map(|row| Signal::new(Topic::Test, scan.token(row.start).at, scan.texts(row)).slot("row")),
+        );
+    }
+    if found.len() == before && file.is_new() && file.is_test && is_named_as_test(&file.change.path) {
+        // A script of bare assertions is one test.
+        let assertion = DATA.assertions.matches(scan).next();
+        found.extend(
+            assertion.map(|tokens| Signal::new(Topic::Test, scan.token(tokens.start).at, &file.change.path)),
+        );
+    }
+}
+
+fn is_named_as_test(path: &str) -> bool {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let is_helper = ["helper", "util", "setup", "conftest", "support"].iter().any(|word| stem.contains(word));
+    !is_helper && (stem.starts_with("test") || stem.ends_with("test") || stem.ends_with("spec"))
+}
+
+/// A test is the same test if it keeps its name, or its body, or its place.
+fn case(scan: &Scan<'_>, header: Range<usize>) -> Signal {
+    // The name is the last token that a pattern matches, or else that of the function below an annotation.
+    let is_name = |&index: &usize| {
+        scan.token(index + 1).is("(") && !matches!(scan.before(index).code(), "@" | "[" | "." | "::")
+    };
+    let name = match scan.token(header.start).code() {
+        "@" | "#" | "[" => scan.bounded(header.end..usize::MAX).find(is_name).unwrap_or(header.start),
+        _ => header.end - 1,
+    };
+    let line = scan.line(name);
+    let body = if scan.before(line.end).is(";") { name + 1 } else { line.end };
+    let at = scan.token(header.start).at;
+    let text = scan.token(name).text;
+    Signal::new(Topic::Test, at, text).shape(scan.texts(body..body + BODY_TOKENS))
+}
+
+/// The rows of tables of cases, each as the tokens of its first line.
+fn rows<'s>(scan: &'s Scan<'_>) -> impl Iterator<Item = Range<usize>> + 's {
+    let is_go_test = scan.language == Language::Go && scan.heading.starts_with("func Test");
+    let tables: Vec<usize> = DATA.tables.matches(scan).filter_map(|mark| table_after(scan, mark)).collect();
+    let is_table = move |opener: Option<usize>, row: usize| match opener {
+        Some(opener) => tables.binary_search(&opener).is_ok(),
+        // The table opens above the hunk.
+        None => is_go_test && scan.token(row).is("{") && scan.token(row + 1).kind != Kind::Word,
+    };
+    (0..scan.tokens.len()).filter(|&index| scan.token(index).starts_line).filter_map(move |index| {
+        let token = scan.token(index);
+        let is_row = !matches!(token.code(), ")" | "]" | "}")
+            && matches!(scan.before(index).code(), "," | "[" | "{" | "");
+        if is_row && is_table(scan.parent(index), index) {
+            Some(
+                index
+                    ..scan
+                        .statement_end(index)
+                        .min(scan.level(index).find(|&at| scan.token(at).is(",")).unwrap_or(usize::MAX)),
+            )
+        } else {
+            let is_unseen_row = scan.parent(index).is_none_or(|row| scan.parent(row).is_none())
+                || token.is("{") && scan.parent(index).is_none();
+            (is_unseen_row && is_go_test && DATA.named_rows.occur_in(scan, index..index + 1))
+                .then(|| scan.line(index))
+        }
+    })
+}
+
+/// The bracket that holds the rows, at or after the last token of a table's mark.
+fn table_after(scan: &Scan<'_>, mark: Range<usize>) -> Option<usize> {
+    let last = mark.end - 1;
+    match (scan.language, scan.token(last).code()) {
+        // The mark ends at the fields of the rows' type.
+        (Language::Go, "{") if scan.before(last).is("struct") => Some(scan.partner(last)? + 1),
+        (_, "(") => {
+            scan.level(last + 1).find(|&index| scan.token(index).is("[") && scan.token(index + 1).starts_line)
+        }
+        _ => Some(last),
+    }
+}
+
+/// The bytes of a source file that are test code, as Rust's `#[cfg(test)]` modules are.
+pub(super) fn inline_regions(scan: &Scan<'_>) -> Vec<Range<usize>> {
+    if scan.language != Language::Rust {
+        return Vec::new();
+    }
+    let region = |mark: Range<usize>| {
+        let end = scan.level(mark.start).find(|&index| matches!(scan.token(index).code(), "{" | ";"));
+        let end =
+            end.map_or(usize::MAX, |end| if scan.token(end).is("{") { scan.inside(end).end } else { end });
+        scan.token(mark.start).at..scan.token(end).at
+    };
+    let mut regions: Vec<_> = DATA.inline_regions.matches(scan).map(region).collect();
+    if scan.heading.trim_start_matches("pub ").starts_with("mod test") || scan.heading.starts_with("fn test_")
+    {
+        let is_outside = |index: &usize| scan.token(*index).starts_line && scan.indent(*index) == 0;
+        regions.push(
+            0..(0..scan.tokens.len()).find(is_outside).map_or(usize::MAX, |index| scan.token(index).at),
+        );
+    }
+    merged(regions)
+}
+
+/// Lower-case text of which a source file with a test in it holds one.
+pub(super) fn cues() -> &'static [String] {
+    &DATA.cues
+}

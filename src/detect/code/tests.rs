@@ -1,0 +1,1 @@
+//! Faults that an example in a detector's TOML cannot show.

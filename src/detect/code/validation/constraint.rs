@@ -1,0 +1,107 @@
+//! Finds validation that is no `if`: declared constraints, calls of a validator, and a parse that may fail.
+
+use std::ops::Range;
+
+use super::origin::{self, Origin};
+use super::outcome::{self, Outcome};
+use super::{DATA, signal};
+use crate::detect::code::Topic;
+use crate::detect::code::message::handler_body;
+use crate::detect::code::net::{Role, Signal};
+use crate::detect::code::scan::{Attribute, Element, Kind, Scan};
+
+/// How many tokens before its handler a parse may stand.
+const PARSE_REACH: usize = 40;
+
+pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
+    for element in &scan.elements {
+        for attribute in element.attributes.iter().filter(|attribute| constrains(element, attribute)) {
+            let (name, field) =
+                (attribute.name.to_ascii_lowercase(), element.value("name").or(element.value("id")));
+            let signal = Signal::new(Topic::Validation, attribute.at, (&name, attribute.value, field));
+            found.push(signal.shape((&name, attribute.value)).slot(&name));
+        }
+    }
+    let in_schema = |tokens: &Range<usize>| {
+        DATA.schemas.occur_in(scan, tokens.start.saturating_sub(PARSE_REACH)..tokens.start)
+    };
+    for tokens in
+        DATA.constraints.matches(scan).chain(DATA.schema_constraints.matches(scan).filter(in_schema))
+    {
+        let names: Vec<&str> = scan
+            .slice(tokens.clone())
+            .iter()
+            .filter(|token| token.kind == Kind::Word)
+            .map(|token| token.text)
+            .collect();
+        let last = tokens.end - 1;
+        let signal = Signal::new(Topic::Validation, scan.token(last).at, scan.texts(scan.line(last)));
+        found.push(signal.shape(scan.texts(tokens)).slot(names));
+    }
+    for token in &scan.tokens {
+        if token.kind == Kind::String
+            && ["binding:\"", "validate:\""]
+                .iter()
+                .any(|tag| token.text.starts_with(tag) || token.text.contains(&format!("\" {tag}")))
+        {
+            found.push(Signal::new(Topic::Validation, token.at, token.text).slot("tag"));
+        }
+    }
+    // Moving checks into a function of their own adds a call and no validation.
+    for (patterns, role) in [(&DATA.validator_calls, Role::Hit), (&DATA.validator_definitions, Role::Excuse)]
+    {
+        for tokens in patterns.matches(scan) {
+            let name = scan
+                .slice(tokens.clone())
+                .iter()
+                .rfind(|token| token.kind == Kind::Word)
+                .unwrap_or(scan.token(tokens.start));
+            let is_definition = role == Role::Hit
+                && matches!(scan.token(scan.inside(tokens.end - 1).end + 1).code(), "{" | ":");
+            found.push(Signal::new(Topic::Validation, name.at, name.text).role(if is_definition {
+                Role::Excuse
+            } else {
+                role
+            }));
+        }
+    }
+    for header in DATA.parse_failures.matches(scan) {
+        let outcome =
+            handler_body(scan, header.clone()).map_or(Outcome::Fails, |body| outcome::of_tokens(scan, body));
+        if follows_parse(scan, header.start, header.start, outcome) {
+            found.push(signal(scan, header));
+        }
+    }
+}
+
+fn constrains(element: &Element<'_>, attribute: &Attribute<'_>) -> bool {
+    let is_field = element.name.is_empty() || DATA.fields.has_end_of(element.name);
+    DATA.attributes.has(attribute.name)
+        && attribute.value != Some("false")
+        && (is_field || (attribute.name == "required" && element.is_component()))
+}
+
+/// True when the error that is handled at `start` is that of parsing an input.
+pub(super) fn follows_parse(scan: &Scan<'_>, start: usize, end: usize, outcome: Outcome) -> bool {
+    let handles_block = matches!(scan.token(start).code(), "catch" | "except" | "rescue" | "Err");
+    let reach = start.saturating_sub(PARSE_REACH);
+    let from = if handles_block {
+        (reach..start)
+            .rfind(|&index| matches!(scan.token(index).code(), "try" | "match" | "begin"))
+            .unwrap_or(reach)
+    } else if scan.slice(start..end).iter().any(|token| matches!(token.code(), ";" | "=" | "is_err")) {
+        start
+    } else {
+        scan.statement_start(start.saturating_sub(1)).min(scan.line(start.saturating_sub(1)).start)
+    };
+    let Some(parse) = DATA.parsers.matches_in(scan, from..end.max(start)).next() else {
+        // Whatever failed, an answer of "bad request" says that the input was at fault.
+        return outcome == Outcome::Rejects
+            && scan
+                .slice(end..end + PARSE_REACH)
+                .iter()
+                .any(|token| matches!(token.code(), "400" | "StatusBadRequest"));
+    };
+    outcome == Outcome::Rejects
+        || matches!(origin::of(scan, scan.line(parse.start)), Origin::Input | Origin::Parameter)
+}

@@ -1,0 +1,189 @@
+//! Says what a path does about the value that led there.
+
+use std::ops::Range;
+
+use super::DATA;
+use super::branch::Branch;
+use super::clause::Clause;
+use crate::detect::code::message::{self, Wording};
+use crate::detect::code::scan::{Kind, Scan};
+use crate::detect::code::words::is_prose;
+
+/// A path that refuses a value is short. A longer one does the work.
+const MAX_REFUSAL_TOKENS: usize = 80;
+
+/// In rising order of how clearly the path refuses the value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Outcome {
+    Continues,
+    /// Shows a sentence, of whatever meaning.
+    Says,
+    /// Returns nothing, or blanks the result.
+    Leaves,
+    /// Reports that something was not found, not allowed or not ready.
+    Misses,
+    /// Reports an error of some kind.
+    Fails,
+    /// Reports that the input is bad.
+    Rejects,
+}
+
+pub(super) fn of(scan: &Scan<'_>, branch: &Branch, path: &Range<usize>) -> Outcome {
+    let outcome = of_tokens(scan, path.clone());
+    if matches!(scan.token(branch.start).code(), "assert" | "ensure") && !path.is_empty() {
+        return outcome.max(Outcome::Fails);
+    }
+    let is_one_text = |path: &Range<usize>| path.len() == 1 && scan.token(path.start).kind == Kind::String;
+    match outcome {
+        // A choice between two texts is a label.
+        Outcome::Says | Outcome::Leaves if is_one_text(&branch.then) && is_one_text(&branch.otherwise) => {
+            Outcome::Continues
+        }
+        Outcome::Continues if !path.is_empty() && path.len() < 3 && is_nothing(scan, path.start) => {
+            Outcome::Leaves
+        }
+        _ => outcome,
+    }
+}
+
+pub(super) fn of_tokens(scan: &Scan<'_>, path: Range<usize>) -> Outcome {
+    let is_own = |&index: &usize| {
+        !matches!(
+            scan.token(index).code(),
+            "if" | "for" | "while" | "try" | "switch" | "match" | "catch" | "?"
+        ) || scan.token(index + 1).is(";")
+    };
+    let own = scan.bounded(path).take(MAX_REFUSAL_TOKENS).take_while(is_own);
+    let (mut outcome, mut misses, mut is_plainly_rejected) = (Outcome::Continues, false, false);
+    for index in own {
+        let (token, shown) = (scan.token(index), of_token(scan, index));
+        misses |= shown == Outcome::Misses;
+        is_plainly_rejected |= shown == Outcome::Rejects && token.kind != Kind::Word;
+        outcome = outcome.max(shown);
+    }
+    if misses && !is_plainly_rejected { Outcome::Misses } else { outcome }
+}
+
+fn of_token(scan: &Scan<'_>, index: usize) -> Outcome {
+    let token = scan.token(index);
+    let (next, previous) = (scan.token(index + 1), scan.before(index));
+    match token.kind {
+        Kind::Number
+            if matches!(token.text, "400" | "413" | "415" | "422")
+                && !matches!(next.code(), "*" | "+")
+                && previous.code().len() == 1 =>
+        {
+            Outcome::Rejects
+        }
+        Kind::Number
+            if matches!(token.text, "401" | "403" | "404" | "405" | "429" | "500" | "502" | "503") =>
+        {
+            Outcome::Misses
+        }
+        Kind::String if DATA.missing.occur_in(token.text) => Outcome::Misses,
+        Kind::String => match message::wording(token.text) {
+            Wording::BadInput => Outcome::Rejects,
+            Wording::Failure => Outcome::Fails,
+            Wording::Neutral
+                if token.text == "is-invalid" || token.text == "invalid" || token.text == "aria-invalid" =>
+            {
+                Outcome::Rejects
+            }
+            Wording::Neutral if token.text == "error" => Outcome::Fails,
+            Wording::Neutral
+                if is_prose(token.text)
+                    && !next.is("+")
+                    && !previous.is("+")
+                    && !token.text.contains('{') =>
+            {
+                Outcome::Says
+            }
+            Wording::Neutral
+                if matches!(previous.code(), "=" | "(")
+                    && is_nothing(scan, index)
+                    && !matches!(next.code(), "," | "+" | ".") =>
+            {
+                Outcome::Leaves
+            }
+            Wording::Neutral => Outcome::Continues,
+        },
+        Kind::Word if clears(scan, index) => Outcome::Continues,
+        Kind::Word if token.text.len() > 7 && DATA.missing.occur_in(token.text) => Outcome::Misses,
+        Kind::Word if DATA.rejections.has_part_of(token.text) => Outcome::Rejects,
+        Kind::Word
+            if DATA.exits.has(token.text) || (token.text != "err" && message::names_error(token.text)) =>
+        {
+            Outcome::Fails
+        }
+        Kind::Word
+            if token.is("return") && (ends_statement(scan, index + 1) || is_nothing(scan, index + 1)) =>
+        {
+            Outcome::Leaves
+        }
+        Kind::Word if token.is("return") && next.kind == Kind::String && is_prose(next.text) => Outcome::Says,
+        Kind::Word if token.is("continue") => Outcome::Leaves,
+        _ => Outcome::Continues,
+    }
+}
+
+/// `setError("")` and `error.textContent = ""` take a message away.
+fn clears(scan: &Scan<'_>, name: usize) -> bool {
+    let mut end = name + 1;
+    while scan.token(end).is(".") && end < name + 8 {
+        end += 2;
+    }
+    matches!(scan.token(end).code(), "=" | "(")
+        && is_nothing(scan, end + 1)
+        && !scan.token(end + 1).is("0")
+        && !scan.token(end + 2).is(",")
+}
+
+fn ends_statement(scan: &Scan<'_>, index: usize) -> bool {
+    let token = scan.token(index);
+    token.starts_line || matches!(token.code(), ";" | "}" | ")" | "," | ":" | "if" | "unless")
+}
+
+/// True for a whole value that stands for no result: `null`, `0`, `""`, `"--"`, `[]`.
+fn is_nothing(scan: &Scan<'_>, index: usize) -> bool {
+    let token = scan.token(index);
+    let length = match token.kind {
+        Kind::String
+            if token.text.len() < 8
+                && (!token.text.contains(char::is_alphanumeric) || token.text == "N/A") =>
+        {
+            1
+        }
+        Kind::Word | Kind::Number if DATA.nothing.has(token.text) => 1,
+        _ if matches!((token.code(), scan.token(index + 1).code()), ("[", "]") | ("{", "}") | ("-", "1")) => {
+            2
+        }
+        _ => return false,
+    };
+    ends_statement(scan, index + length)
+}
+
+/// True when the path gives the tested variable another value, as in `if (count < 1) count = 1`.
+pub(super) fn corrects(scan: &Scan<'_>, branch: &Branch, clause: &Clause) -> bool {
+    let name = scan.token(clause.tokens.start);
+    branch.then.len() < 8
+        && name.kind == Kind::Word
+        && scan.token(branch.then.start).is(name.text)
+        && scan.slice(branch.then.clone()).iter().any(|token| token.is("="))
+}
+
+pub(super) fn returns(scan: &Scan<'_>, branch: &Branch) -> bool {
+    scan.slice(branch.then.clone()).iter().any(|token| token.is("return"))
+}
+
+/// True when the function around the branch calls itself, so that an early return is its base case.
+pub(super) fn is_recursive(scan: &Scan<'_>, branch: &Branch) -> bool {
+    let is_keyword = |&index: &usize| matches!(scan.token(index).code(), "def" | "fn" | "func" | "function");
+    let defined = (branch.start.saturating_sub(100)..branch.start)
+        .rfind(is_keyword)
+        .map(|keyword| scan.token(keyword + 1).text);
+    let name = defined.or_else(|| scan.heading.split('(').next()?.rsplit(' ').next());
+    let mut after = scan.bounded(branch.start..usize::MAX).take_while(|index| {
+        !is_keyword(index) && !(scan.token(*index).starts_line && scan.indent(*index) == 0)
+    });
+    name.is_some_and(|name| after.any(|index| scan.token(index).is(name) && scan.token(index + 1).is("(")))
+}
