@@ -13,6 +13,9 @@ use crate::report::{Behaviour, Comparison, Contrast, Direction, MetricComparison
 /// Compared unasked. Each further metric would make every other comparison harder to settle.
 const CHIEF_METRICS: [&str; 5] = ["cost_usd", "duration_s", "tool_calls", "input_tokens", "output_tokens"];
 
+/// The most values to shuffle for the sake of a large family. Past it, a bound stands in for a very small p.
+const SHUFFLE_BUDGET: usize = 400_000_000;
+
 pub(super) struct Compared<'a> {
     /// By pair, then by behaviour.
     pub(super) rates: Vec<RateComparison<'a>>,
@@ -50,10 +53,14 @@ pub(super) fn compare<'a>(pairs: &'a [Pair<'a>], settings: &'a Settings) -> Comp
     let is_compared = |name: &&str| CHIEF_METRICS.contains(name) || is_primary(name, settings);
     let metrics: Vec<&str> = Metrics::NAMES.iter().copied().filter(is_compared).collect();
     let most_tests = rates.iter().filter(|rate| rate.contrast.varies).count() + pairs.len() * metrics.len();
+    let values =
+        metrics.len() * pairs.iter().map(|it| it.arm.rows.len() + it.baseline.rows.len()).sum::<usize>();
+    // A sampled p cannot fall below one over the number of shuffles, and Holm's adjustment multiplies that.
+    let shuffles = (50 * most_tests).min(SHUFFLE_BUDGET / values.max(1));
     let mut means: Vec<MeanComparison> = pairs
         .par_iter()
         .flat_map(|pair| {
-            metrics.par_iter().filter_map(|metric| compare_means(pair, metric, most_tests, settings))
+            metrics.par_iter().filter_map(|metric| compare_means(pair, metric, shuffles, settings))
         })
         .collect();
 
@@ -112,7 +119,7 @@ fn add_detectable(rates: &mut [RateComparison]) {
 fn compare_means<'a>(
     pair: &'a Pair,
     metric: &'a str,
-    most_tests: usize,
+    shuffles: usize,
     settings: &Settings,
 ) -> Option<MeanComparison<'a>> {
     // A run that broke off looks cheap and quick.
@@ -122,7 +129,7 @@ fn compare_means<'a>(
     let strata =
         pair.strata.shared.iter().map(|[arm, base]| Samples { arm: values(arm), baseline: values(base) });
     let strata: Vec<Samples> = strata.filter(|it| !it.arm.is_empty() && !it.baseline.is_empty()).collect();
-    let found = stats::compare_means(&strata, most_tests)?;
+    let found = stats::compare_means(&strata, shuffles)?;
     let detectable = found.detectable.map(tidy);
     let contrast = Contrast { detectable, ..contrast(pair, metric, found.estimate, settings) };
     Some(MeanComparison { pair, metric, means: found.means, contrast })

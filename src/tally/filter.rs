@@ -81,11 +81,13 @@ impl Filter {
 /// Keeps the runs that match, for each name, one of its filters.
 pub(super) fn apply(runs: &mut Vec<Run>, settings: &Settings) -> Result<(), Error> {
     let filters = parse(settings)?;
-    for filter in &filters {
-        filter.check(runs, settings)?;
-    }
     let by_name = split(&filters, |filter| filter.name.clone());
-    runs.retain(|run| by_name.values().all(|either| either.iter().any(|filter| filter.matches(run))));
+    let passes = |run: &Run| by_name.values().all(|either| either.iter().any(|filter| filter.matches(run)));
+    // Stored runs have passed their filters already, and may have lost a value to one of the others.
+    if !runs.iter().all(passes) {
+        filters.iter().try_for_each(|filter| filter.check(runs, settings))?;
+        runs.retain(passes);
+    }
     if runs.is_empty() && settings.shard.is_none() {
         let filters = settings.filters.join(" --where ");
         return Err(Error::NoRuns(format!("no run passes --where {filters}; drop or widen a filter")));

@@ -72,6 +72,12 @@ fn a_baseline_that_a_filter_leaves_out_gives_way() {
 }
 
 #[test]
+fn filtered_runs_tally_again_to_the_same_report() {
+    let report = filtered(&["condition=no-file", "condition=line-2", "task=cache"]).report();
+    assert_eq!(Experiment { runs: report.runs.clone(), settings: report.settings.clone() }.report(), report);
+}
+
+#[test]
 fn a_slip_is_refused_with_the_way_out() {
     for (experiment, expected) in [
         (filtered(&["tsak=ui"]), "did you mean `task`?"),
@@ -103,8 +109,9 @@ fn a_shard_may_lack_anything_and_stores_no_default_baseline() {
 
 #[test]
 fn a_hit_in_a_run_that_broke_off_stays_out_of_the_rate() {
-    let cut = |run: &mut Run, at: usize| (at >= 2).then(|| break_off(run)).unwrap_or_default();
-    let cell = Experiment::new(&[("a", 3, 10)]).edit("a", cut).report().cells.remove(0);
+    let mut experiment = Experiment::new(&[("a", 3, 10)]);
+    experiment.runs[2..].iter_mut().for_each(break_off);
+    let cell = experiment.report().cells.remove(0);
     assert_eq!((cell.yes, cell.n, cell.unknown, cell.unknown_yes), (2, 2, 8, 1));
 }
 

@@ -5,6 +5,12 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::permutation::Shuffles;
 use super::{ALPHA, Estimate, LARGE_ARM, SEED, Z_80, Z_95, draw_two, mean, nth_least, weight};
 
+/// One short of a multiple of 40, so that the 2.5th and 97.5th percentiles fall on resamples.
+const RESAMPLES: usize = 1_999;
+/// A side with more runs than this is resampled only `POOL` times, and each whole resample draws one of those.
+const FEW_RUNS: usize = 16;
+const POOL: usize = 256;
+
 /// One stratum, with values on both sides.
 pub(in crate::tally) struct Samples {
     pub(in crate::tally) arm: Vec<f64>,
@@ -21,8 +27,8 @@ pub(in crate::tally) struct MeanEstimate {
 
 /// `None` where the runs say nothing of their own spread, as with one run an arm.
 ///
-/// `tests` is the most that the p will be multiplied by, which sets how small a p must be within reach.
-pub(in crate::tally) fn compare_means(strata: &[Samples], tests: usize) -> Option<MeanEstimate> {
+/// `most_shuffles` sets how small a p can be sampled.
+pub(in crate::tally) fn compare_means(strata: &[Samples], most_shuffles: usize) -> Option<MeanEstimate> {
     let sizes = [0, 1].map(|side| strata.iter().map(|stratum| stratum.sides()[side].len()).sum::<usize>());
     let spare = (sizes[0] + sizes[1]).checked_sub(strata.len() + 1).filter(|&spare| spare > 0)?;
     let total_weight: f64 = strata.iter().map(Samples::weight).sum();
@@ -41,9 +47,7 @@ pub(in crate::tally) fn compare_means(strata: &[Samples], tests: usize) -> Optio
         [difference - t_95 * error, difference + t_95 * error]
     } else {
         // Percentiles alone take the spread of a few runs for the truth, and cover too little.
-        noise
-            .percentiles(if sizes[0] + sizes[1] > 400 { 999 } else { 1_999 })
-            .map(|it| difference + it * t_95 / Z_95)
+        noise.percentiles().map(|it| difference + it * t_95 / Z_95)
     };
 
     let shuffles = Shuffles::new(strata);
@@ -51,7 +55,7 @@ pub(in crate::tally) fn compare_means(strata: &[Samples], tests: usize) -> Optio
     let (p, test) = if is_large {
         (shuffles.normal_p(), "permutation_normal")
     } else {
-        (shuffles.p(tests), "permutation")
+        (shuffles.p(most_shuffles), "permutation")
     };
     let varies = strata.iter().flat_map(Samples::sides).flatten().any(|&value| value != strata[0].arm[0]);
     Some(MeanEstimate { estimate: Estimate { difference, ci, p, test, varies }, means, detectable })
@@ -111,37 +115,59 @@ impl Noise {
         Self { repeated, single, borrowed, spare }
     }
 
+    /// Each independent part's variance and degrees of freedom.
+    fn variances(&self) -> impl Iterator<Item = (f64, usize)> {
+        let borrowed =
+            || (squares(&self.single) * squares(&self.borrowed) / self.borrowed.len() as f64, self.spare);
+        let repeated = self.repeated.iter().map(|residuals| (squares(residuals), residuals.len() - 1));
+        repeated.chain((!self.single.is_empty()).then(borrowed))
+    }
+
     /// With Welch and Satterthwaite's degrees of freedom. `None` if the values are too large to square.
     fn standard_error(&self) -> Option<(f64, f64)> {
-        let squares = |values: &[f64]| values.iter().map(|value| value * value).sum::<f64>();
-        let mut parts: Vec<(f64, usize)> =
-            self.repeated.iter().map(|it| (squares(it), it.len() - 1)).collect();
-        if !self.single.is_empty() {
-            parts.push((
-                squares(&self.single) * squares(&self.borrowed) / self.borrowed.len() as f64,
-                self.spare,
-            ));
-        }
-        let variance: f64 = parts.iter().map(|part| part.0).sum();
+        let variance: f64 = self.variances().map(|part| part.0).sum();
         let doubt: f64 =
-            parts.iter().map(|&(part, freedom)| (part / variance).powi(2) / freedom as f64).sum();
+            self.variances().map(|(part, freedom)| (part / variance).powi(2) / freedom as f64).sum();
         variance.is_finite().then(|| (variance.sqrt(), (1.0 / doubt).min(self.spare as f64)))
     }
 
-    /// The 2.5th and 97.5th percentiles over `resamples` bootstrap resamples, one short of a multiple of 40.
-    fn percentiles(&self, resamples: usize) -> [f64; 2] {
+    /// The 2.5th and 97.5th percentiles of the bootstrap.
+    fn percentiles(&self) -> [f64; 2] {
         let mut random = fastrand::Rng::with_seed(SEED);
-        let mut sums = vec![0.0; resamples];
-        for residuals in &self.repeated {
+        let mut sums = vec![0.0; RESAMPLES];
+        let mut add_draws = |pool: &[f64], part: f64, random: &mut fastrand::Rng| {
+            sums.iter_mut().for_each(|sum| *sum += part * pool[draw_two(random, [pool.len(); 2])[0]]);
+        };
+        let (small, large): (Vec<_>, Vec<_>) = self.repeated.iter().partition(|it| it.len() <= FEW_RUNS);
+        for residuals in large {
+            let mut pool: Vec<f64> = (0..POOL).map(|_| resampled_sum(residuals, &mut random)).collect();
+            standardise(&mut pool, squares(residuals));
+            add_draws(&pool, 1.0, &mut random);
+        }
+        for &part in &self.single {
+            add_draws(&self.borrowed, part, &mut random);
+        }
+        for residuals in small {
             sums.iter_mut().for_each(|sum| *sum += resampled_sum(residuals, &mut random));
         }
-        for part in &self.single {
-            sums.iter_mut().for_each(|sum| *sum += part * self.borrowed[random.usize(..self.borrowed.len())]);
-        }
-        let tail = (resamples + 1) / 40;
-        let drift = mean(&sums);
-        [tail - 1, resamples - tail].map(|rank| nth_least(&mut sums, rank) - drift)
+        standardise(&mut sums, self.variances().map(|part| part.0).sum());
+        let tail = (RESAMPLES + 1) / 40;
+        [tail - 1, RESAMPLES - tail].map(|rank| nth_least(&mut sums, rank))
     }
+}
+
+/// The bootstrap's mean and variance are known exactly, so only its shape need be left to chance.
+fn standardise(sums: &mut [f64], variance: f64) {
+    let centre = mean(sums);
+    sums.iter_mut().for_each(|sum| *sum -= centre);
+    let found = squares(sums) / sums.len() as f64;
+    if found > 0.0 {
+        sums.iter_mut().for_each(|sum| *sum *= (variance / found).sqrt());
+    }
+}
+
+fn squares(values: &[f64]) -> f64 {
+    values.iter().map(|value| value * value).sum()
 }
 
 fn resampled_sum(values: &[f64], random: &mut fastrand::Rng) -> f64 {

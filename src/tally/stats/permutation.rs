@@ -36,24 +36,22 @@ impl Shuffles {
         (if mirrored { 2.0 } else { 1.0 }) / self.strata.iter().map(Urn::ways).product::<f64>()
     }
 
-    /// Exact where the shuffles can be counted, and otherwise sampled finely enough to survive `tests` tests.
-    pub(super) fn p(mut self, tests: usize) -> f64 {
+    /// Exact where the shuffles can be counted, and otherwise sampled, up to at least `shuffles` times.
+    pub(super) fn p(mut self, shuffles: usize) -> f64 {
         if self.threshold <= 0.0 {
             return 1.0;
         }
         self.strata.retain(|urn| urn.values.iter().any(|&value| value != urn.values[0]));
-        self.exact_p().unwrap_or_else(|| self.sampled_p(tests))
+        self.exact_p().unwrap_or_else(|| self.sampled_p(shuffles))
     }
 
     /// From the normal curve that has the shuffles' exact variance.
     pub(super) fn normal_p(&self) -> f64 {
-        if self.threshold <= 0.0 {
-            return 1.0;
-        }
-        let unpicked = |urn: &Urn| (urn.values.len() - urn.take) as f64 / (urn.values.len() - 1) as f64;
-        let variance: f64 =
-            self.strata.iter().map(|urn| urn.variance_with_replacement() * unpicked(urn)).sum();
-        two_sided_normal(self.threshold / variance.sqrt())
+        if self.threshold <= 0.0 { 1.0 } else { two_sided_normal(self.threshold / self.deviation()) }
+    }
+
+    fn deviation(&self) -> f64 {
+        self.strata.iter().map(Urn::variance).sum::<f64>().sqrt()
     }
 
     /// Meets in the middle: lists the partial sums of two halves, and counts the pairs that are extreme.
@@ -90,40 +88,39 @@ impl Shuffles {
     }
 
     /// Besag and Clifford's sequential test, after a fixed first batch. Stopping early leaves the p valid.
-    fn sampled_p(&mut self, tests: usize) -> f64 {
+    fn sampled_p(&mut self, shuffles: usize) -> f64 {
         let runs: usize = self.strata.iter().map(|urn| urn.values.len()).sum();
-        let first_batch = (200_000 / runs).clamp(200, 2_000);
-        // The p cannot fall below 1 / limit, and Holm's adjustment multiplies that by up to `tests`.
-        let limit = (10 * first_batch).max(100 * tests);
+        let first_batch = (100_000 / runs).clamp(200, 2_000);
+        let limit = shuffles.max(10 * first_batch);
+        if let Some(bound) = self.bound_below(1.0 / limit as f64) {
+            return bound;
+        }
         let mut random = fastrand::Rng::with_seed(SEED);
         let (mut hits, mut shuffles) = (0, 0);
         while shuffles < first_batch || (hits < ENOUGH_HITS && shuffles < limit) {
             let sum: f64 = self.strata.iter_mut().map(|urn| urn.pick(&mut random)).sum();
             hits += usize::from(sum.abs() >= self.threshold);
             shuffles += 1;
-            if shuffles == first_batch && hits == 0 {
-                let bound = self.upper_bound();
-                if bound < 1.0 / limit as f64 {
-                    return bound;
-                }
-            }
         }
         (hits + 1) as f64 / (shuffles + 1) as f64
     }
 
-    /// Chernoff's bound on the p. It is computed for draws with replacement, which by Hoeffding's theorem
-    /// bounds draws without.
-    fn upper_bound(&self) -> f64 {
-        let variance: f64 = self.strata.iter().map(Urn::variance_with_replacement).sum();
-        let at_tilt = |tilt: f64| {
-            let moments = self.strata.iter().map(|urn| {
-                let total: f64 = urn.values.iter().map(|value| (tilt * value).exp()).sum();
-                urn.take as f64 * (total / urn.values.len() as f64).ln()
-            });
-            (moments.sum::<f64>() - tilt.abs() * self.threshold).exp()
+    /// Chernoff's upper bound on the p, if it is below `floor`, the least p that sampling could give.
+    fn bound_below(&self, floor: f64) -> Option<f64> {
+        if self.normal_p() >= floor {
+            return None;
+        }
+        // Any tilt gives a bound. This one is the best for a normal curve, capped against overflow.
+        let tilt = (self.threshold / self.deviation()).min(15.0) / self.deviation();
+        let bound = |tilt: f64, log_moment: fn(&Urn, f64) -> f64| {
+            let moments =
+                [tilt, -tilt].map(|it| self.strata.iter().map(|urn| log_moment(urn, it)).sum::<f64>());
+            let bound: f64 = moments.iter().map(|moment| (moment - tilt * self.threshold).exp()).sum();
+            (bound < floor).then_some(bound)
         };
-        let tail = |sign: f64| [0.5, 1.0].map(|it| at_tilt(sign * it * self.threshold / variance));
-        [1.0, -1.0].into_iter().map(|sign| tail(sign).into_iter().fold(1.0, f64::min)).sum()
+        bound(tilt / 2.0, Urn::log_moment_with_replacement)
+            .or_else(|| bound(tilt, Urn::log_moment))
+            .or_else(|| bound(tilt / 2.0, Urn::log_moment))
     }
 }
 
@@ -143,9 +140,31 @@ impl Urn {
         choose(self.values.len(), self.take)
     }
 
-    fn variance_with_replacement(&self) -> f64 {
-        self.take as f64 * self.values.iter().map(|value| value * value).sum::<f64>()
-            / self.values.len() as f64
+    /// Of a pick's sum.
+    fn variance(&self) -> f64 {
+        let (n, take) = (self.values.len() as f64, self.take as f64);
+        take * (n - take) / (n * (n - 1.0)) * self.values.iter().map(|value| value * value).sum::<f64>()
+    }
+
+    /// The log of the mean, over all picks, of the exponential of `tilt` times their sum.
+    fn log_moment(&self, tilt: f64) -> f64 {
+        // `means[size]` is that mean for picks of `size` among the values seen so far.
+        let mut means = vec![0.0; self.take + 1];
+        means[0] = 1.0;
+        for (before, value) in self.values.iter().enumerate() {
+            let (factor, step) = ((tilt * value).exp(), 1.0 / (before + 1) as f64);
+            let least = (self.take + before + 1).saturating_sub(self.values.len()).max(1);
+            for size in (least..=self.take.min(before + 1)).rev() {
+                means[size] += size as f64 * step * (factor * means[size - 1] - means[size]);
+            }
+        }
+        means[self.take].ln()
+    }
+
+    /// Far quicker, and by Hoeffding's theorem never less than `log_moment`.
+    fn log_moment_with_replacement(&self, tilt: f64) -> f64 {
+        let total: f64 = self.values.iter().map(|value| (tilt * value).exp()).sum();
+        self.take as f64 * (total / self.values.len() as f64).ln()
     }
 
     /// For each way to share the picks between two halves of the values, the sums that each half can give.
@@ -189,4 +208,34 @@ fn subset_sums(values: &[f64], size: usize) -> Vec<f64> {
 
 fn choose(n: usize, k: usize) -> f64 {
     statrs::function::factorial::binomial(n as u64, k as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bound_is_never_below_the_exact_p() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut bounded = 0;
+        for case in 0..200 {
+            let mut skewed =
+                |n, shift: f64| (0..n).map(|_| shift + random.f64().powi(1 + case % 4)).collect();
+            let samples =
+                Samples { arm: skewed(3 + case % 7, f64::from(case) / 200.0), baseline: skewed(7, 0.0) };
+            let shuffles = Shuffles::new(&[samples]);
+            if let Some(bound) = shuffles.bound_below(0.2) {
+                assert!(bound >= shuffles.exact_p().unwrap(), "case {case}");
+                bounded += 1;
+            }
+        }
+        assert!(bounded > 50);
+    }
+
+    #[test]
+    fn the_moment_is_the_mean_over_all_picks() {
+        let urn = Urn::new(&Samples { arm: vec![1.0, 4.0, 9.0], baseline: vec![0.0, 2.0, 2.5, 3.0, 7.0] });
+        let each: Vec<f64> = subset_sums(&urn.values, 3).iter().map(|sum| (0.4 * sum).exp()).collect();
+        assert!((urn.log_moment(0.4) - mean(&each).ln()).abs() < 1e-12);
+    }
 }

@@ -19,17 +19,17 @@ fn check_rates(tables: &[[usize; 4]], test: &str, expected: [f64; 3], p: f64) {
     check_close(&[found.p / p], &[1.0], 1e-6);
 }
 
-fn means(strata: &[(&[f64], &[f64])], tests: usize) -> Option<Estimate> {
+fn means(strata: &[(&[f64], &[f64])], shuffles: usize) -> Option<Estimate> {
     let samples =
         strata.iter().map(|(arm, baseline)| Samples { arm: arm.to_vec(), baseline: baseline.to_vec() });
-    compare_means(&samples.collect::<Vec<_>>(), tests).map(|found| found.estimate)
+    compare_means(&samples.collect::<Vec<_>>(), shuffles).map(|found| found.estimate)
 }
 
 /// Two evenly spread arms of `n` values with equal means, the first then raised by `shift`.
-fn shifted(n: usize, shift: f64, tests: usize) -> Estimate {
+fn shifted(n: usize, shift: f64, shuffles: usize) -> Estimate {
     let arm: Vec<f64> = (0..n).map(|i| (i * 7 % 11) as f64 + shift).collect();
     let baseline: Vec<f64> = (0..n).map(|i| (i * 5 % 12) as f64 - 0.5).collect();
-    means(&[(&arm, &baseline)], tests).unwrap()
+    means(&[(&arm, &baseline)], shuffles).unwrap()
 }
 
 #[test]
@@ -136,8 +136,8 @@ fn the_large_sample_test_comes_close_to_students() {
 
 #[test]
 fn a_clear_difference_survives_any_number_of_tests() {
-    for (runs, shift, tests) in [(20, 7.0, 100), (60, 20.0, 100_000)] {
-        let p = shifted(runs, shift, tests).p;
+    for (runs, shift, tests) in [(20, 7.0, 100), (200, 2.0, 10_000), (60, 20.0, 100_000)] {
+        let p = shifted(runs, shift, 1_000).p;
         assert!(p > 0.0 && p * (tests as f64) < ALPHA, "{runs} runs gave {p}");
     }
 }

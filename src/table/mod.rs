@@ -1,0 +1,25 @@
+//! The runs as one flat table: Parquet, which reads back to the same runs, and CSV for spreadsheets.
+//!
+//! polars types stay inside this module. It computes nothing: the tally of runs read back is the tally of the score.
+
+mod columns;
+mod merge;
+mod read;
+mod seal;
+mod sheet;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub(crate) use read::read_parquet;
+pub(crate) use sheet::{write_cells_csv, write_runs_csv};
+pub(crate) use write::write_parquet;
+
+/// The version of the stored table. Raise it only for a change that an older reader would misread.
+const FORMAT: u32 = 1;
+
+// The keys of the file's metadata.
+const FORMAT_KEY: &str = "runtally.format";
+const SETTINGS_KEY: &str = "runtally.settings";
+const COLUMNS_KEY: &str = "runtally.columns";
+const CHECKSUM_KEY: &str = "runtally.checksum";
