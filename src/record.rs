@@ -1,5 +1,6 @@
 //! `STEM.run.json`: what `runtally run` knows of a run that its transcript does not say.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -11,12 +12,23 @@ pub(crate) const SCHEMA: u32 = 1;
 #[serde(default)]
 pub(crate) struct Record {
     pub(crate) schema: u32,
+    pub(crate) condition: String,
+    pub(crate) task: String,
     pub(crate) prompt: Option<String>,
     /// The model that was asked for.
     pub(crate) model: Option<String>,
     pub(crate) client_version: Option<String>,
     /// The size of the instruction files that should reach the agent.
     pub(crate) instruction_bytes: Option<u64>,
+    /// What the condition did to each path: the SHA-256 of a file, `-> TARGET` for a link, or `removed`.
+    pub(crate) files: BTreeMap<String, String>,
+    /// Git's id of the files that the agent started with.
+    pub(crate) tree: String,
+    /// The SHA-256 of the agent's command line and settings, which may hold secrets.
+    pub(crate) settings: String,
+    pub(crate) started_at: String,
+    pub(crate) duration_s: f64,
+    pub(crate) cost_usd: Option<f64>,
     /// The folder that the agent worked in.
     pub(crate) cwd: Option<String>,
     /// `None` when a signal ended the agent.

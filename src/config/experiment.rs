@@ -12,20 +12,28 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct RunSettings {
     /// The folder that is copied afresh for each run.
     pub(crate) project: Option<PathBuf>,
-    /// `claude` or `codex`.
+    /// `claude` or `codex`. Beside `command`, it only says whose loading rules the audit follows.
     pub(crate) agent: Option<String>,
-    /// Any program that prints a transcript, in place of `agent`.
+    /// Any program that prints a transcript, with `{prompt}` and `{model}` among its arguments.
     pub(crate) command: Vec<String>,
     /// Each task is run with each of these.
     pub(crate) models: Vec<String>,
     /// More arguments for the agent.
     pub(crate) args: Vec<String>,
+    /// Environment variables for the agent.
+    pub(crate) env: BTreeMap<String, String>,
+    /// Files to put into the client's fresh config folder: the path there, and the file to copy.
+    pub(crate) config_files: BTreeMap<String, PathBuf>,
     /// Runs per condition, task and model.
     pub(crate) repeats: Option<u32>,
     /// Seconds after which a run is ended.
     pub(crate) timeout_s: Option<f64>,
     /// No new run starts once this much is spent.
     pub(crate) budget_usd: Option<f64>,
+    /// Seconds to wait after the first rate limit. The wait doubles with each further one.
+    pub(crate) backoff_s: Option<f64>,
+    /// Fixes the order of the runs.
+    pub(crate) seed: u64,
     /// A command that is run in the copy afterwards. Its result is the behaviour `verify_passed`.
     pub(crate) verify: Option<Vec<String>>,
 }
@@ -51,6 +59,9 @@ pub(crate) struct Condition {
     /// Paths to remove from the project.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) remove: Vec<String>,
+    /// More arguments for the agent, after those of `[run]`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) args: Vec<String>,
     /// The tasks to run; all when left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tasks: Option<Vec<String>>,

@@ -24,6 +24,8 @@ use rayon::prelude::*;
 use self::file::{File, Origin};
 use self::manifest::Manifest;
 use self::pattern::Pattern;
+#[cfg(unix)]
+pub(crate) use self::walk::is_passed_over;
 use crate::error::Error;
 use crate::text;
 
@@ -136,7 +138,9 @@ fn gather<'a>(files: &'a [File], listed: &HashSet<&str>, sniff: Sniff) -> (Vec<&
     let contents: Vec<Content> = rest.par_iter().map(|file| content_of(file, sniff)).collect();
     let mut roles = join::assign(&rest, &contents);
     for (file, role) in rest.iter().zip(&mut roles) {
-        if listed.contains(file.full.as_str()) && *role == join::Role::None {
+        // Whatever it holds, a file is a run if a manifest or a record says so.
+        let has_record = || file.extension() == "jsonl" && records.contains_key(file.bare());
+        if *role == join::Role::None && (listed.contains(file.full.as_str()) || has_record()) {
             *role = join::Role::Run;
         }
     }

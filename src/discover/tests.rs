@@ -138,6 +138,7 @@ fn a_broken_file_named_like_a_run_is_one() {
         &["a/run1/out.txt", "a/run2/out.txt=No credit", "a/run2/judge.txt="],
         "a/run1/out a/run2/out skipped:1",
     );
+    check(&["1.jsonl=", "1.run.json={}"], "1+1.run.json");
     check(&["a/1.jsonl", "b/1.jsonl="], "a/1 b/1");
     check(&["ui.jsonl", "cache.jsonl", "lock.jsonl="], "cache lock ui");
     check(&["logs/1.json", "graded/1.json={}", "stderr/1.json="], "logs/1 skipped:2");

@@ -95,6 +95,12 @@ pub(super) fn list(paths: &[PathBuf], exclude: &[PathBuf]) -> Result<Listing, Er
     Ok(listing)
 }
 
+/// Whether runs in a folder of this name would never be found.
+#[cfg(unix)]
+pub(crate) fn is_passed_over(name: &str) -> bool {
+    NEVER_ENTERED.contains(&name) || CONFIG_FILES.contains(&name) || REPORT_FILES.contains(&name)
+}
+
 fn is_stream(path: &Path) -> bool {
     path == Path::new(STANDARD_INPUT)
         || ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|start| path.starts_with(start))

@@ -1,0 +1,245 @@
+//! The run folder: finished runs, the config that scores them, and a private part for all else.
+//!
+//! A run is finished when its transcript is in place. That is the last step, and a single rename.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::path::{self, Path, PathBuf};
+
+use super::attempt::Attempt;
+use super::{Experiment, Slot, make_folder, matrix, project, write_file};
+use crate::config::{self, Config, lock};
+use crate::discover::PRIVATE_FOLDER;
+use crate::error::Error;
+use crate::record::Record;
+use crate::{read, text};
+
+const HEADER: &str =
+    "# Written by `runtally run`, so that this folder scores with no flag. Edit the original.\n";
+const RECORD: &str = ".run.json";
+/// In the private part: attempts that are under way, or did not become runs.
+const ATTEMPTS: &str = "attempts";
+
+/// A run folder that this process alone writes to.
+pub(crate) struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+/// What a run folder holds already.
+pub(crate) struct Ledger {
+    /// The runs that are still to be made, in order.
+    pub(crate) open: Vec<Slot>,
+    /// On runs, failed attempts and probes, as far as their transcripts say.
+    pub(crate) spent_usd: f64,
+}
+
+pub(super) fn is_run_folder(path: &Path) -> bool {
+    fs::read_to_string(path.join(config::FILE_NAME)).is_ok_and(|text| text.starts_with(HEADER))
+        || path.join(PRIVATE_FOLDER).join(ATTEMPTS).is_dir()
+}
+
+impl Ledger {
+    /// Fails if the folder holds something else, or runs of a set-up that has changed since.
+    pub(crate) fn read(path: &Path, experiment: &Experiment) -> Result<Self, Error> {
+        let is_visible = |entry: fs::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+        let holds_config = path.canonicalize().is_ok_and(|real| {
+            experiment.config.path.canonicalize().is_ok_and(|config| config.parent() == Some(&real))
+        });
+        if holds_config
+            || !is_run_folder(path)
+                && fs::read_dir(path).is_ok_and(|entries| entries.flatten().any(is_visible))
+        {
+            return Err(Error::new(format!(
+                "{} holds other files; name a new or empty folder with --out",
+                path.display()
+            )));
+        }
+        let mut spent_usd = 0.0;
+        let mut checked = HashSet::new();
+        for file in records(path) {
+            let record = Record::load(&file).map_err(|cause| {
+                Error::File(format!(
+                    "cannot read {}: {cause}; delete that run's files to make it again",
+                    file.display()
+                ))
+            })?;
+            spent_usd += record.cost_usd.unwrap_or_default();
+            let transcript = file.with_extension("").with_extension("jsonl");
+            let is_run = !file.starts_with(path.join(PRIVATE_FOLDER)) && is_there(&transcript);
+            if is_run && checked.insert((record.condition.clone(), record.task.clone())) {
+                check_unchanged(&record, experiment, path)?;
+            }
+        }
+        let is_open = |slot: &&Slot| !is_there(&path.join(slot.id() + ".jsonl"));
+        Ok(Self { open: experiment.slots.iter().filter(is_open).cloned().collect(), spent_usd })
+    }
+}
+
+/// A transcript that was compressed since is no less finished.
+fn is_there(transcript: &Path) -> bool {
+    transcript.exists()
+        || ["gz", "zst"].iter().any(|extension| transcript.with_added_extension(extension).exists())
+}
+
+fn records(root: &Path) -> Vec<PathBuf> {
+    let (mut records, mut open) = (Vec::new(), vec![root.to_owned()]);
+    while let Some(folder) = open.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                open.push(entry.path());
+            } else if entry.file_name().as_encoded_bytes().ends_with(RECORD.as_bytes()) {
+                records.push(entry.path());
+            }
+        }
+    }
+    records.sort();
+    records
+}
+
+fn check_unchanged(old: &Record, experiment: &Experiment, folder: &Path) -> Result<(), Error> {
+    let (condition, task) = (&old.condition, &old.task);
+    let refuse = |what: String, way_out: &str| {
+        Err(Error::new(format!(
+            "{what} has changed since the runs in {} were made; {way_out}",
+            folder.display()
+        )))
+    };
+    let rename = "undo that, give it a new name, or use another --out";
+    if experiment.config.tasks.get(task).is_some_and(|new| Some(&new.prompt) != old.prompt.as_ref()) {
+        return refuse(format!("the prompt of task `{task}`"), rename);
+    }
+    if !experiment.setups.contains_key(condition) {
+        return Ok(());
+    }
+    let new = experiment.planned(&Slot {
+        condition: condition.clone(),
+        task: task.clone(),
+        model: None,
+        repeat: 0,
+    });
+    let differs = |path: &&String| old.files.get(*path) != new.files.get(*path);
+    if let Some(path) = old.files.keys().chain(new.files.keys()).find(differs) {
+        refuse(format!("{path} in condition `{condition}`"), rename)
+    } else if old.settings != new.settings {
+        refuse(
+            format!("the agent's command line or settings in condition `{condition}`"),
+            "undo that, or use another --out",
+        )
+    } else if old.tree != new.tree {
+        refuse("the project".to_owned(), "undo that, or use another --out")
+    } else {
+        Ok(())
+    }
+}
+
+impl Folder {
+    pub(crate) fn open(path: &Path, experiment: &Experiment) -> Result<Self, Error> {
+        let private = path.join(PRIVATE_FOLDER);
+        make_folder(&private.join(ATTEMPTS))?;
+        let lock_path = private.join("lock");
+        let lock = File::create(&lock_path).map_err(|error| Error::io(&lock_path, "write", &error))?;
+        // Some network file systems have no locks, which is no reason to refuse.
+        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::new(format!(
+                "another `runtally run` is writing to {}; wait for it to end",
+                path.display()
+            )));
+        }
+        write_file(&private.join(".gitignore"), b"*\n")?;
+        clear_old_scratch(&private.join("scratch"), experiment.scratch.path())?;
+        Ok(Self { path: path.to_owned(), _lock: lock })
+    }
+
+    /// Brings the config's copy up to date. The lock is written once, so that later changes show as post hoc.
+    pub(crate) fn register(&self, config: &Config) -> Result<(), Error> {
+        let text = read::load(&config.path).map_err(|cause| config.fault(cause))?;
+        let mut table: toml::Table = text.parse().map_err(|cause| config.fault(cause))?;
+        table.insert("pattern".to_owned(), matrix::PATTERN.into());
+        table.remove("manifest");
+        table.remove("labels");
+        // Its values may be keys, and run folders get published.
+        if let Some(run) = table.get_mut("run").and_then(toml::Value::as_table_mut) {
+            run.remove("env");
+        }
+        let labels = config.labels.as_ref().and_then(|labels| path::absolute(config.resolve(labels)).ok());
+        if let Some(labels) = labels.filter(|labels| labels.exists()) {
+            table.insert("labels".to_owned(), labels.display().to_string().into());
+        }
+        let copy = Config { path: self.path.join(config::FILE_NAME), ..config.clone() };
+        write_file(&copy.path, format!("{HEADER}{table}").as_bytes())?;
+        match fs::read(lock::path(config)) {
+            _ if lock::path(&copy).exists() => Ok(()),
+            Ok(registered) => write_file(&lock::path(&copy), &registered),
+            Err(_) => lock::register(&copy, &crate::score::declared_behaviours(config)?),
+        }
+    }
+
+    pub(crate) fn attempts(&self) -> PathBuf {
+        self.path.join(PRIVATE_FOLDER).join(ATTEMPTS)
+    }
+
+    /// A new file for an attempt's transcript.
+    pub(super) fn unfinished(&self, record: &Record) -> Result<PathBuf, Error> {
+        let name = text::shorten(&format!("{}-{}", record.condition, record.task), 40).into_owned();
+        for number in 1_u32.. {
+            let path = self.attempts().join(format!("{name}-{number}.jsonl"));
+            match File::create_new(&path) {
+                Ok(_) => return Ok(path),
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+                Err(error) => return Err(Error::io(&path, "write", &error)),
+            }
+        }
+        Err(Error::File(format!("{} is full; empty it", self.attempts().display())))
+    }
+
+    /// Makes an attempt the slot's run.
+    pub(super) fn keep(&self, slot: &Slot, attempt: &Attempt) -> Result<(), Error> {
+        let path = |extension: &str| self.path.join(slot.id() + extension);
+        self.update(slot, &attempt.record)?;
+        match &attempt.diff {
+            Ok(diff) => write_file(&path(".diff"), diff)?,
+            Err(_) => drop(project::remove(&path(".diff"))?),
+        }
+        // Without this, a power cut could leave the new name with none of the content.
+        for file in [path(RECORD), path(".diff"), attempt.transcript.clone()] {
+            let _ = File::open(file).and_then(|file| file.sync_all());
+        }
+        let log = self.path.join(PRIVATE_FOLDER).join("logs").join(slot.id() + ".log");
+        for (from, to) in [(&attempt.transcript, path(".jsonl")), (&attempt.log, log)] {
+            make_folder(to.parent().unwrap_or(&self.path))?;
+            fs::rename(from, &to).map_err(|error| Error::io(&to, "write", &error))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn update(&self, slot: &Slot, record: &Record) -> Result<(), Error> {
+        write_record(&self.path.join(slot.id() + RECORD), record)
+    }
+
+    /// Leaves an attempt in the private part, where its cost still counts.
+    pub(super) fn set_aside(&self, attempt: &Attempt) -> Result<(), Error> {
+        write_record(&attempt.transcript.with_extension(&RECORD[1..]), &attempt.record)
+    }
+}
+
+fn write_record(path: &Path, record: &Record) -> Result<(), Error> {
+    let json = serde_json::to_string_pretty(record).expect("a record has only string keys");
+    write_file(path, (json + "\n").as_bytes())
+}
+
+/// A process that was killed left its copies of the project behind.
+fn clear_old_scratch(note: &Path, new: &Path) -> Result<(), Error> {
+    let old = PathBuf::from(fs::read_to_string(note).unwrap_or_default());
+    let name = old.file_name().unwrap_or_default().to_string_lossy();
+    // The note may come from elsewhere with the folder, so only what is plainly ours goes.
+    if name.starts_with(project::SCRATCH_PREFIX) && old.parent() == new.parent() && is_abandoned(&old) {
+        let _ = fs::remove_dir_all(old);
+    }
+    write_file(note, new.as_os_str().as_encoded_bytes())
+}
+
+/// Whether the process that made a scratch folder has ended.
+fn is_abandoned(scratch: &Path) -> bool {
+    File::open(scratch.join(project::OWNER)).is_ok_and(|owner| owner.try_lock().is_ok())
+}
