@@ -30,12 +30,19 @@ impl<'a> FrontMatter<'a> {
         Some(Self { yaml: yaml.as_str(), first_line, end: block.get(0)?.end() })
     }
 
+    /// Whether a list item starts, unquoted, with a character that YAML reserves.
+    pub(super) fn has_invalid_item(&self) -> bool {
+        let mut items = self.yaml.lines().filter_map(|line| line.trim_start().strip_prefix("- "));
+        items.any(|item| item.trim_start().starts_with(['*', '{', '@', '`', '%']))
+    }
+
     pub(super) fn field(text: &'a str, key: &str) -> Option<Field<'a>> {
         let block = Self::of(text)?;
         let mut lines = block.yaml.lines().zip(block.first_line..);
         let (value, line) = lines.find_map(|(text, line)| {
             let (name, value) = text.split_once(':')?;
-            (name.trim_end().trim_matches(['"', '\'']) == key).then_some((value, line))
+            let is_spaced = value.is_empty() || value.starts_with([' ', '\t']);
+            (is_spaced && name.trim_end().trim_matches(['"', '\'']) == key).then_some((value, line))
         })?;
         let continues = |text: &&str| text.is_empty() || text.starts_with([' ', '\t', '-', '#', ']']);
         let lines = [value].into_iter().chain(lines.map(|(text, _)| text).take_while(continues));
@@ -64,14 +71,12 @@ impl Field<'_> {
             }
             c == ',' && depth == 0
         });
-        let patterns = parts.map(|part| part.trim().trim_matches(['"', '\'']).trim());
-        patterns.filter(|pattern| !matches!(*pattern, "" | "-" | "null" | "~")).map(str::to_owned).collect()
-    }
-
-    /// Whether a list item starts, unquoted, with a character that YAML reserves.
-    pub(super) fn has_invalid_item(&self) -> bool {
-        let mut items = self.lines.iter().filter_map(|line| line.strip_prefix("- "));
-        items.any(|item| item.trim_start().starts_with(['*', '{', '@', '`', '%']))
+        let is_string = |part: &&str| {
+            !matches!(*part, "-" | "null" | "~" | "true" | "false") && part.parse::<i64>().is_err()
+        };
+        let patterns =
+            parts.map(str::trim).filter(is_string).map(|part| part.trim_matches(['"', '\'']).trim());
+        patterns.filter(|pattern| !pattern.is_empty()).map(str::to_owned).collect()
     }
 }
 

@@ -13,6 +13,8 @@ mod front_matter;
 mod git;
 mod inventory;
 mod load;
+mod plan;
+pub(crate) mod render;
 mod report;
 mod site;
 
@@ -20,6 +22,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 pub(crate) use agent::{Agent, Version};
+pub(crate) use plan::{Request, apply, plan};
 pub(crate) use report::*;
 
 use crate::Error;
@@ -66,11 +69,6 @@ impl Options {
             window: Self::DEFAULT_WINDOW,
             all_dirs: false,
         }
-    }
-
-    /// One agent, started in `dir`. The audit then has exactly one prediction.
-    pub(crate) fn for_agent(dir: &Path, agent: Agent, version: Option<Version>, home: Option<&Path>) -> Self {
-        Self { agents: vec![agent], version, home: home.map(Path::to_owned), ..Self::new(dir) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Files that repeat each other's lines.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -38,6 +39,16 @@ impl<'a> Lines<'a> {
         let own: Vec<_> = self.numbered.iter().filter(|(_, line)| !other.set.contains(line)).collect();
         let total = self.numbered.len();
         Overlap { shared: total - own.len(), total, first_own: own.first().map(|&&line| line) }
+    }
+
+    /// The numbers of the first and last lines of an unbroken copy of `other`.
+    pub(in crate::audit) fn span_of(&self, other: &Lines) -> Option<RangeInclusive<usize>> {
+        let joined =
+            |lines: &Lines| lines.numbered.iter().fold("\n".to_owned(), |all, (_, line)| all + line + "\n");
+        let own = joined(self);
+        let first = own[..own.find(&joined(other))?].matches('\n').count();
+        let last = first + other.numbered.len().checked_sub(1)?;
+        Some(self.numbered[first].0..=self.numbered[last].0)
     }
 
     /// Whether there is nothing but imports, if that.

@@ -7,7 +7,7 @@ mod placement;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub(super) use copies::{Lines, Overlap};
+pub(super) use copies::Lines;
 pub(super) use health::is_link_as_text;
 
 use super::load::Load;

@@ -50,7 +50,10 @@ pub(super) fn load(load: &mut Load) {
         0 => load.skip_all("project_doc_max_bytes is 0"),
         budget => {
             let chain: Vec<PathBuf> = folders.iter().filter_map(|folder| choose(load, folder)).collect();
-            spend(load, &chain, budget);
+            match first_fault(load, &folders) {
+                Some(path) => give_up(load, &path),
+                None => spend(load, &chain, budget),
+            }
         }
     }
 }
@@ -85,6 +88,23 @@ fn choose(load: &mut Load, folder: &Path) -> Option<PathBuf> {
         }
     }
     Some(chosen.clone())
+}
+
+/// A dangling link counts as absent, but a loop of links is an error, and so is a file that cannot be read.
+fn first_fault(load: &Load, folders: &[&Path]) -> Option<PathBuf> {
+    let is_loop = |path: &PathBuf| path.is_symlink() && path.try_exists().is_err();
+    let first_in = |folder: &&Path| {
+        load.names.iter().map(|name| folder.join(name)).find(|path| path.is_file() || is_loop(path))
+    };
+    folders.iter().filter_map(first_in).find(|path| load.site.disk.file(path).is_none())
+}
+
+fn give_up(load: &mut Load, path: &Path) {
+    load.skip_all(&format!("the agent gives up at {}, which it cannot read", load.site.show(path)));
+    load.report(load.finding(Code::SkippedFile, Severity::Error, path).says(
+        "Codex cannot read this, and then loads no project file at all.",
+        "Make it a regular, readable file, or remove it.",
+    ));
 }
 
 fn spend(load: &mut Load, chain: &[PathBuf], budget: u64) {

@@ -41,7 +41,9 @@ impl Load<'_> {
         let bare = written.trim_end_matches(|c: char| !c.is_alphanumeric());
         let unglued = self.site.resolve(from.file.folder(), bare);
         let existing = |path: PathBuf| self.site.disk.file(&path).map(|_| path);
-        let looks_like_file = bare.starts_with(['.', '~', '/']) || is_document(Path::new(bare));
+        // `@/components/Button` and `@scope/name` are prose about code.
+        let looks_like_file = bare.starts_with(['.', '~']) || is_document(Path::new(bare));
+        let is_alone = from.import.form == Form::Alone;
         let (what, fix, meant) = if from.import.form == Form::Accidental {
             return;
         } else if let Some(meant) = existing(unglued.clone()) {
@@ -54,7 +56,7 @@ impl Load<'_> {
             )
         } else if matches!(self.site.disk.probe(target), Probe::Folder) {
             ("loads nothing: it is a folder", "Import each file by name.", None)
-        } else if looks_like_file || from.import.form == Form::Alone {
+        } else if looks_like_file || (is_alone && Path::new(bare).extension().is_some()) {
             (
                 "loads nothing: there is no such file",
                 "Correct the path, which starts from the importing file's folder.",
@@ -66,7 +68,8 @@ impl Load<'_> {
             return self.report(self.import_finding(from, Code::DeadImport, Severity::Note, what, fix));
         };
         // A file in the home folder is optional by design: each person may have one or not.
-        let is_sure = !written.starts_with('~') && (meant.is_some() || looks_like_file);
+        let is_sure = !written.starts_with('~')
+            && (meant.is_some() || (looks_like_file && is_alone) || bare.ends_with(".md"));
         let severity = if is_sure { Severity::Error } else { Severity::Warning };
         self.report(Finding { meant, ..self.import_finding(from, Code::DeadImport, severity, what, fix) });
     }

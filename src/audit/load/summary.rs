@@ -50,7 +50,8 @@ impl Load<'_> {
         let mut findings = std::mem::take(&mut self.findings);
         findings.retain(|finding| {
             let meant = finding.meant.as_ref().and_then(|path| self.site.disk.file(path));
-            meant.is_none_or(|file| self.arrival_of(&file).is_none())
+            finding.code == Code::VersionDependent
+                || meant.is_none_or(|file| self.arrival_of(&file).is_none())
         });
         self.findings = findings;
     }

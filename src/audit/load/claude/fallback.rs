@@ -20,6 +20,10 @@ impl Claude<'_, '_> {
         let refusal = self.refusal(&blockers);
         if refusal.is_none() {
             self.load.names.extend(NAMES.map(str::to_owned));
+            // A file that was tried before and held back, as a lazy rule is, gets another chance.
+            self.seen.retain(|real| {
+                self.load.site.disk.file(real).is_some_and(|file| self.load.arrival_of(&file).is_some())
+            });
             let project = self
                 .load
                 .arrived()

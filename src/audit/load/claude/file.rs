@@ -12,7 +12,7 @@ use crate::text::count;
 
 const MAX_BYTES: u64 = 4 << 20;
 const MAX_HOPS: usize = 4;
-/// What 2.1.358 drops from the end of an import. Through 2.1.328 it is part of the name.
+/// What 2.1.358 drops from an import after `.md`, and after nothing else. Through 2.1.328 it is part of the name.
 const CLOSING_MARKS: [char; 9] = [',', '.', ':', ';', '!', '?', ')', ']', '}'];
 const TEXT_EXTENSIONS: &str = "adoc asciidoc astro bash bat c cc cfg cjs clj cljc cljs cmake cmd conf config cpp \
     cs css csv cts cxx dart diff edn ejs elm env erb erl ex exs f f90 f95 fish for go gql gradle graphql h hbs \
@@ -36,8 +36,11 @@ impl Route {
 impl Claude<'_, '_> {
     pub(super) fn rule(&mut self, path: &Path, rules: &Path) {
         let Some(file) = self.load.open(path) else { return };
-        let is_linked =
-            file.real != path && (rules.is_symlink() || !is_plainly_below(&file.real, rules, path));
+        // 2.1.240 overlooks a link at `.claude` itself.
+        let is_linked = file.real != path
+            && (self.load.since(2, 1, 358)
+                || rules.is_symlink()
+                || !is_plainly_below(&file.real, rules, path));
         if is_linked && self.is_external(&file.real) {
             self.load.skip(path, "it links outside the starting folder, which needs approval");
             self.load.report(self.load.finding(Code::ExternalImport, Severity::Warning, path).says(
@@ -135,7 +138,9 @@ impl Claude<'_, '_> {
     fn target(&mut self, from: Origin) -> Option<PathBuf> {
         let resolve = |written: &str| self.load.site.resolve(from.file.folder(), written);
         let written = from.import.target.as_str();
-        let (literal, bare) = (resolve(written), resolve(written.trim_end_matches(CLOSING_MARKS)));
+        let bare = Some(written.trim_end_matches(CLOSING_MARKS))
+            .filter(|bare| bare.to_ascii_lowercase().ends_with(".md"));
+        let (literal, bare) = (resolve(written), resolve(bare.unwrap_or(written)));
         if literal != bare && self.load.site.disk.file(&bare).is_some() {
             let what = "loads on 2.1.358, but through 2.1.328 the punctuation after it breaks it";
             let finding =
@@ -153,7 +158,11 @@ impl Claude<'_, '_> {
                 return None;
             }
         }
-        Some(if self.load.since(2, 1, 358) { bare } else { literal })
+        if !self.load.since(2, 1, 358) {
+            return Some(literal);
+        }
+        // A name that really ends in such a mark can no longer be imported.
+        (literal != bare || !written.ends_with(CLOSING_MARKS) || !literal.is_file()).then_some(bare)
     }
 
     fn is_external(&self, path: &Path) -> bool {
@@ -193,10 +202,10 @@ impl Claude<'_, '_> {
 
     fn is_conditional(&mut self, path: &Path, file: &File) -> bool {
         let Some(paths) = FrontMatter::field(&file.text, "paths") else { return false };
-        if paths.has_invalid_item() {
+        if FrontMatter::of(&file.text).is_some_and(|block| block.has_invalid_item()) {
             self.load.report(self.load.finding(Code::BadSettings, Severity::Warning, path).at(paths.line).says(
-                "An unquoted pattern makes the front matter invalid YAML, so `paths` is ignored and the rule always loads.",
-                "Put each pattern in quotes.",
+                "An unquoted list item makes the front matter invalid YAML, so `paths` is ignored and the rule always loads.",
+                "Put each item in quotes.",
             ));
             return false;
         }
