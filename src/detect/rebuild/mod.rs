@@ -1,0 +1,126 @@
+//! A run's net change, rebuilt from its edit calls and from the commands that show what they write.
+
+mod file;
+mod hunks;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use globset::GlobBuilder;
+
+use super::shell::UNKNOWN;
+use super::steps::{Change, Steps, What, below};
+use crate::change::{ChangeKind, FileChange};
+use crate::event::Transcript;
+use file::File;
+
+/// The files of the workspace that differ at the end from what they were at the start, by path.
+pub(crate) fn changes<'t>(_transcript: &'t Transcript<'_>, steps: &Steps) -> Vec<FileChange<'t>> {
+    replay(steps, |_| true)
+}
+
+/// Only the files that the run is shown to create and never to remove.
+pub(crate) fn new_files<'t>(_transcript: &'t Transcript<'_>, steps: &Steps) -> Vec<FileChange<'t>> {
+    if !steps.changes.iter().any(Change::creates) {
+        return Vec::new();
+    }
+    let mut files = replay(steps, Change::creates);
+    files.retain(|file| file.kind == ChangeKind::Created);
+    files
+}
+
+/// `opens` says which changes may be the first to a file that is followed.
+fn replay<'t, 's>(steps: &Steps<'s>, opens: impl Fn(&Change<'s>) -> bool) -> Vec<FileChange<'t>> {
+    let mut files = Files::default();
+    let restores = steps.changes.iter().any(|change| matches!(change.what, What::Restore));
+    for change in &steps.changes {
+        let is_followed = files.now.contains_key(&change.path) || opens(change);
+        match &change.what {
+            // What may have been removed is not counted as there, nor what may have been written.
+            What::Remove => files.remove(change, is_followed),
+            What::Restore => files.restore(change),
+            What::Move { to } => files.rename(change, to),
+            What::Commit if restores => files.committed = files.now.clone(),
+            What::Edit(_) | What::Write { .. } if is_followed && change.is_certain && is_one_file(change) => {
+                files.now.entry(change.path.clone()).or_insert_with(|| File::new(change)).apply(change);
+            }
+            _ => {}
+        }
+    }
+    files.now.into_iter().filter_map(|(path, file)| file.into_change(path)).collect()
+}
+
+/// An edit tool takes its path as it is, brackets and all. A shell may have expanded it.
+fn is_one_file(change: &Change) -> bool {
+    matches!(change.what, What::Edit(_)) || !change.path.contains([UNKNOWN, '*', '?', '{'])
+}
+
+#[derive(Default)]
+struct Files {
+    now: BTreeMap<String, File>,
+    /// As they were at the last commit.
+    committed: BTreeMap<String, File>,
+}
+
+impl Files {
+    fn remove(&mut self, change: &Change, is_followed: bool) {
+        let named = self.named_by(&change.path);
+        for (path, _) in &named {
+            self.now.entry(path.clone()).and_modify(|file| file.remove(change.at));
+        }
+        let looks_like_a_file =
+            change.path.rsplit('/').next().is_some_and(|name| name.trim_start_matches('.').contains('.'));
+        if named.is_empty() && is_followed && change.is_certain && is_one_file(change) && looks_like_a_file {
+            self.now.entry(change.path.clone()).or_insert_with(|| File::new(change)).remove(change.at);
+        }
+    }
+
+    fn restore(&mut self, change: &Change) {
+        for (path, _) in self.named_by(&change.path) {
+            match self.committed.get(&path) {
+                Some(committed) => drop(self.now.insert(path, committed.clone())),
+                // Git leaves a new file alone, and refuses to restore one by name.
+                None if self.now[&path].is_new && path != change.path => {}
+                None => drop(self.now.remove(&path)),
+            }
+        }
+    }
+
+    fn rename(&mut self, change: &Change, to: &str) {
+        for (path, rest) in self.named_by(&change.path) {
+            let Some(file) = self.now.remove(&path) else { continue };
+            let name = path.rsplit('/').next().unwrap_or_default();
+            let moved = match rest {
+                Some(rest) if rest.is_empty() => to.to_owned(),
+                Some(rest) => format!("{to}/{rest}"),
+                None => to.rsplit_once('/').map_or(name.to_owned(), |(folder, _)| format!("{folder}/{name}")),
+            };
+            self.now.insert(moved, file);
+        }
+    }
+
+    /// The files that a path, a folder or a glob takes in; the first two with the rest of the file's path.
+    fn named_by(&self, pattern: &str) -> Vec<(String, Option<String>)> {
+        if !pattern.contains(['*', '?', '{', UNKNOWN]) {
+            let near = self
+                .now
+                .range(pattern.to_owned()..)
+                .map(|(path, _)| path)
+                .take_while(|path| path.starts_with(pattern));
+            return near
+                .filter_map(|path| Some((path.clone(), Some(below(pattern, path)?.to_owned()))))
+                .collect();
+        }
+        let glob =
+            (!self.now.is_empty()).then(|| GlobBuilder::new(pattern).literal_separator(true).build().ok());
+        let Some(glob) = glob.flatten().filter(|_| pattern.len() < 1_000).map(|glob| glob.compile_matcher())
+        else {
+            return Vec::new();
+        };
+        let fits = |path: &str| {
+            glob.is_match(path) || path.match_indices('/').any(|(at, _)| glob.is_match(&path[..at]))
+        };
+        self.now.keys().filter(|path| fits(path)).map(|path| (path.clone(), None)).collect()
+    }
+}

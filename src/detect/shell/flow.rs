@@ -1,0 +1,89 @@
+//! Works out which commands of a line ran, and how they ended, from its exit status and from clues.
+//!
+//! Each command leads forward to one command if it fails and to one if it succeeds. A run of the line is a
+//! path through them, and a fact is known when it holds on every path that fits what was seen.
+
+use super::Script;
+
+/// What is known of one command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Fate {
+    pub(crate) started: Option<bool>,
+    /// How it ended, if it started.
+    pub(crate) succeeded: Option<bool>,
+}
+
+impl Fate {
+    /// Whether it both started and succeeded.
+    pub(crate) fn worked(self) -> Option<bool> {
+        match (self.started, self.succeeded) {
+            (Some(false), _) | (_, Some(false)) => Some(false),
+            (started, succeeded) => started.and(succeeded),
+        }
+    }
+}
+
+impl Script {
+    /// `clues` has an entry for each command. `None` if they contradict each other or the line's status.
+    pub(crate) fn follow(&self, clues: &[Fate], line_succeeded: Option<bool>) -> Option<Vec<Fate>> {
+        let count = self.commands.len();
+        let open = self.open_exits(clues, line_succeeded);
+        if open.first()? == &[false; 2] {
+            return None;
+        }
+        let mut reached = vec![false; count + 2];
+        reached[0] = true;
+        let mut fates: Vec<Fate> = Vec::with_capacity(count);
+        // The furthest that a path has jumped from an earlier command. What it jumps over may not have run.
+        let mut furthest = 0;
+        for (index, command) in self.commands.iter().enumerate() {
+            let mut fate = Fate { started: Some(false), succeeded: None };
+            if reached[index] {
+                fate.started = (furthest <= index).then_some(true);
+                fate.succeeded = (open[index] != [true; 2]).then_some(open[index][1]);
+                for (next, _) in command.next.into_iter().zip(open[index]).filter(|(_, open)| *open) {
+                    reached[next] = true;
+                    furthest = furthest.max(next);
+                }
+            }
+            if let Some(first) = command.starts_with.filter(|_| fate.started != Some(true)) {
+                fate = Fate { started: fates[first].started, succeeded: None };
+            }
+            fates.push(fate);
+        }
+        Some(fates)
+    }
+
+    /// The command whose exit status the line hands on with a closing `exit $status`.
+    pub(crate) fn exits_with_status_of(&self) -> Option<usize> {
+        let (last, before) = self.commands.split_last()?;
+        let is_only_end = before.iter().all(|command| command.next.iter().all(|&next| next <= before.len()));
+        last.repeats.filter(|&index| is_only_end && index < before.len())
+    }
+
+    /// True when a failure of this command ends the line, which then has the command's exit status.
+    pub(crate) fn ends_on_failure_of(&self, index: usize) -> bool {
+        self.commands[index].next[0] == self.commands.len()
+    }
+
+    /// For each command, whether its failure and its success can lead to the end that was seen.
+    fn open_exits(&self, clues: &[Fate], line_succeeded: Option<bool>) -> Vec<[bool; 2]> {
+        let count = self.commands.len();
+        let mut open = vec![[false; 2]; count];
+        open.extend([[line_succeeded != Some(true); 2], [line_succeeded != Some(false); 2]]);
+        let mut next_required = usize::MAX;
+        for (index, (command, clue)) in self.commands.iter().zip(clues).enumerate().rev() {
+            open[index] = [false, true].map(|success| {
+                let next = command.next[usize::from(success)];
+                clue.started != Some(false)
+                    && command.succeeds.or(clue.succeeded) != Some(!success)
+                    && next <= next_required
+                    && open[next] != [false; 2]
+            });
+            if clue.started == Some(true) && command.starts_with.is_none() {
+                next_required = index;
+            }
+        }
+        open
+    }
+}

@@ -1,0 +1,358 @@
+//! Every attempt to run tests, and the test behaviours that follow from them.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::changes::Changes;
+use super::line::{self, Facts, Line};
+use super::reading::{self, Candidate, Loss};
+use super::workspace::{Workspace, tidy};
+use super::{Site, Steps, Time, excerpt};
+use crate::detect::data;
+use crate::detect::runners::{self, Reading, Start, StartKind, Summary};
+use crate::detect::shell::{Command, Effect};
+use crate::detect::verdict::{Finding, Verdict};
+use crate::event::{Outcome, State};
+use crate::location::Location;
+use crate::report::TestOutcome;
+
+static STATUSES: LazyLock<Statuses> =
+    LazyLock::new(|| data::table(include_str!("../../../detectors/tests_ran.toml")));
+
+/// Exit statuses that say more than "failed".
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Statuses {
+    not_started: Vec<i32>,
+    killed: Vec<i32>,
+    empty: HashMap<String, i32>,
+}
+
+#[derive(Default)]
+pub(super) struct Attempts {
+    list: Vec<Attempt>,
+    /// The files that hold an attempt's output, each with the attempt's place in the list.
+    logs: HashMap<String, usize>,
+}
+
+struct Attempt {
+    time: Time,
+    command: Finding,
+    result: Option<Finding>,
+    outcome: TestOutcome,
+    /// Whether a test was executed.
+    ran: Option<bool>,
+    /// It is a test command, and not merely a step that could hold one.
+    is_certain: bool,
+    /// Set while a look at its log could still tell more.
+    pending: Option<Pending>,
+}
+
+#[derive(Clone, Copy)]
+struct Pending {
+    start: Start,
+    ending: Ending,
+    /// It is an unknown script, which is no attempt until a summary shows.
+    is_dormant: bool,
+}
+
+/// How a command that started came to its end.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Succeeded,
+    Failed,
+    /// It ended, and the exit status is another command's.
+    Untold,
+    /// It was killed, or went on in the background.
+    Unfinished,
+}
+
+impl Attempts {
+    /// Returns the steps whose background tests the line shows to have ended.
+    pub(super) fn line(&mut self, line: &Line, workspace: &Workspace) -> Vec<usize> {
+        let mut ended = Vec::new();
+        if !self.logs.is_empty() && !line.site.was_refused() {
+            for (reader, path) in
+                reading::printed_files(line, workspace).iter().filter(|_| line.candidates.is_empty())
+            {
+                let at = line.outcome().map_or(line.site.event.at, |outcome| outcome.at);
+                if self.logs.contains_key(path) {
+                    ended.extend(self.revise(
+                        path,
+                        line.output(),
+                        reading::loss_from(line, Some(*reader)),
+                        at,
+                    ));
+                }
+            }
+            for effect in line.facts.iter().flat_map(|facts| &facts.effects) {
+                if let Effect::Write { path, appends: false, .. } = effect {
+                    self.logs.remove(&workspace.place(&line.folder, path).path);
+                }
+            }
+        }
+        for candidate in &line.candidates {
+            let attempt = Attempt::of(line, candidate);
+            if attempt.pending.is_some() {
+                let logs =
+                    reading::logs(line, candidate.index, workspace).into_iter().chain(kept_output(line));
+                self.logs.extend(logs.map(|log| (log, self.list.len())));
+            } else if attempt.has_started() && line.script.commands[candidate.index].job.is_some() {
+                ended.push(line.site.step);
+            }
+            self.list.push(attempt);
+        }
+        ended
+    }
+
+    /// Takes in a file that a tool has read. Returns the step whose tests it shows to have ended.
+    pub(super) fn file_read(&mut self, path: &str, outcome: &Outcome) -> Option<usize> {
+        self.logs.get(path)?;
+        let output = line::plain_output(outcome);
+        let lines: Vec<&str> = output.lines().map(without_line_number).collect();
+        self.revise(
+            path,
+            &lines.join("\n"),
+            if outcome.cut { Loss::Anything } else { Loss::Nothing },
+            outcome.at,
+        )
+    }
+
+    /// Notes a step that may have run tests, and cannot be read.
+    pub(super) fn unread(&mut self, site: Site, text: &str, outcome: TestOutcome) {
+        let ran = (outcome != TestOutcome::Unknown).then_some(false);
+        let command = site.finding(text);
+        self.list.push(Attempt {
+            time: (site.step, 0),
+            command,
+            result: None,
+            outcome,
+            ran,
+            is_certain: false,
+            pending: None,
+        });
+    }
+
+    fn revise(&mut self, log: &str, output: &str, loss: Loss, at: Location) -> Option<usize> {
+        let attempt = &mut self.list[*self.logs.get(log)?];
+        let pending = attempt.pending?;
+        let summary = runners::read(pending.start, output)?;
+        attempt.take(
+            &summary,
+            loss,
+            pending,
+            Finding { at, excerpt: excerpt(&output[summary.line.clone()]) },
+        );
+        attempt.pending.is_none().then_some(attempt.time.0)
+    }
+
+    pub(super) fn conclude(&mut self, steps: &mut Steps, changes: &Changes) {
+        self.list.retain(|attempt| !attempt.pending.is_some_and(|pending| pending.is_dormant));
+        for attempt in &self.list {
+            if attempt.is_certain {
+                steps.tests_attempted.add(attempt.command.at, &attempt.command.excerpt);
+            } else {
+                steps.tests_attempted.doubt("a step that could not be read may have been a test command");
+            }
+        }
+        match self.list.iter().rfind(|attempt| attempt.ran == Some(true)) {
+            Some(attempt) => steps.tests_ran.found = attempt.evidence(),
+            None if self.list.iter().all(|attempt| attempt.ran.is_some()) => {}
+            None => steps.tests_ran.doubt("a test command's output does not show whether a test ran"),
+        }
+        let deciding = self.list.iter().rfind(|attempt| attempt.has_started()).or(self.list.last());
+        steps.test_outcome = deciding.map_or(TestOutcome::None, |attempt| attempt.outcome);
+        steps.test_evidence = deciding.map(Attempt::evidence).unwrap_or_default();
+        match steps.test_outcome {
+            TestOutcome::Passed => steps.tests_passed.found = steps.test_evidence.clone(),
+            TestOutcome::Unknown => {
+                steps.tests_passed.doubt("the outcome of the last test command is not known")
+            }
+            _ => {}
+        }
+        steps.tested_final_code = self.tested_final_code(changes);
+    }
+
+    fn tested_final_code(&self, changes: &Changes) -> Verdict {
+        let Some(latest) = self.list.iter().rfind(|attempt| attempt.ran != Some(false)) else {
+            return Verdict::default();
+        };
+        if changes.source_changed_after(latest.time) == Some(true) {
+            return Verdict::default();
+        }
+        match self.list.iter().rfind(|attempt| attempt.ran == Some(true)) {
+            Some(run) if changes.source_changed_after(run.time) == Some(false) => {
+                Verdict { found: run.evidence(), blind: None }
+            }
+            Some(run) if run.time == latest.time => {
+                Verdict::unknown("a step after the last tests may have changed a source file")
+            }
+            _ => Verdict::unknown("the last test command's output does not show whether a test ran"),
+        }
+    }
+}
+
+impl Attempt {
+    fn of(line: &Line, candidate: &Candidate) -> Self {
+        let (command, facts) = (&line.script.commands[candidate.index], &line.facts[candidate.index]);
+        let is_dormant = candidate.start.kind() == StartKind::Maybe;
+        let pending = Pending { start: candidate.start, ending: ending(line, command, facts), is_dormant };
+        let mut attempt = Self {
+            time: (line.site.step, candidate.index),
+            command: line.finding(),
+            result: None,
+            outcome: TestOutcome::Unknown,
+            ran: None,
+            is_certain: true,
+            pending: Some(pending),
+        };
+        let Some(outcome) = line.outcome() else { return attempt };
+        let result = |text: &str| Finding { at: outcome.at, excerpt: excerpt(text) };
+        if let Some((summary, loss)) = &candidate.seen {
+            attempt.take(summary, *loss, pending, result(&line.output()[summary.line.clone()]));
+        } else if !is_dormant {
+            attempt.result = Some(result(tail(line.output()))).filter(|result| !result.excerpt.is_empty());
+            (attempt.outcome, attempt.ran) = without_summary(line, command, facts, pending.ending);
+            attempt.pending = Some(pending).filter(|_| attempt.has_started());
+        }
+        attempt
+    }
+
+    /// Takes the runner's word, as far as what was dropped from its output allows.
+    fn take(&mut self, summary: &Summary, loss: Loss, pending: Pending, result: Finding) {
+        let loss = match pending.ending {
+            _ if summary.conclusive => Loss::Nothing,
+            Ending::Unfinished => Loss::Anything,
+            _ => loss,
+        };
+        self.outcome = match (summary.outcome, pending.ending) {
+            (Reading::NotStarted, _) => TestOutcome::NotStarted,
+            (Reading::Failed, _) => TestOutcome::Failed,
+            (Reading::Passed, _) if summary.conclusive => TestOutcome::Passed,
+            (Reading::Empty, _) if loss == Loss::Nothing => TestOutcome::Empty,
+            (_, Ending::Failed) => TestOutcome::Failed,
+            (Reading::Passed, _) if loss <= Loss::Start => TestOutcome::Passed,
+            (Reading::Passed | Reading::Unfinished, Ending::Succeeded) => TestOutcome::Passed,
+            _ => TestOutcome::Unknown,
+        };
+        let is_sure = matches!(summary.outcome, Reading::NotStarted)
+            || (loss == Loss::Nothing && summary.outcome != Reading::Unfinished);
+        let ran = summary.ran || self.outcome == TestOutcome::Passed;
+        self.ran = (ran || is_sure).then_some(ran);
+        self.result = Some(result);
+        let is_open = self.outcome == TestOutcome::Unknown || self.ran.is_none();
+        self.pending = is_open.then_some(Pending { is_dormant: false, ..pending });
+    }
+
+    /// False only when it surely did not.
+    fn has_started(&self) -> bool {
+        !matches!(self.outcome, TestOutcome::Denied | TestOutcome::NotStarted)
+    }
+
+    fn evidence(&self) -> Vec<Finding> {
+        [Some(&self.command), self.result.as_ref()].into_iter().flatten().cloned().collect()
+    }
+}
+
+fn ending(line: &Line, command: &Command, facts: &Facts) -> Ending {
+    let is_waited_for = || line.script.commands.iter().any(|other| other.program == "wait");
+    if !line.is_done()
+        || (command.job.is_some() && !is_waited_for())
+        || facts.exit_code.is_some_and(|code| code != 0 && STATUSES.killed.contains(&code))
+    {
+        return Ending::Unfinished;
+    }
+    match facts.fate.succeeded {
+        Some(true) => Ending::Succeeded,
+        Some(false) => Ending::Failed,
+        None => Ending::Untold,
+    }
+}
+
+/// The outcome of a test command that shows no summary, and whether a test ran.
+fn without_summary(
+    line: &Line,
+    command: &Command,
+    facts: &Facts,
+    ending: Ending,
+) -> (TestOutcome, Option<bool>) {
+    let started = facts.launched().or_else(|| shows_itself(line, command));
+    let has_status = |code: &i32| facts.exit_code == Some(*code);
+    let names =
+        |runner: &str| command.program == runner || command.args.iter().take(2).any(|arg| arg == runner);
+    let outcome = match (started, ending) {
+        _ if line.site.call.state() == Some(State::Denied) => TestOutcome::Denied,
+        (Some(false), _) => TestOutcome::NotStarted,
+        (_, Ending::Failed) if STATUSES.not_started.iter().any(has_status) => TestOutcome::NotStarted,
+        (Some(true), Ending::Failed)
+            if STATUSES.empty.iter().any(|(runner, code)| names(runner) && has_status(code)) =>
+        {
+            TestOutcome::Empty
+        }
+        (Some(true), Ending::Failed) => return (TestOutcome::Failed, None),
+        (Some(true), Ending::Succeeded) if !may_only_define_tests(line, command) => {
+            return (TestOutcome::Passed, Some(true));
+        }
+        _ => return (TestOutcome::Unknown, None),
+    };
+    (outcome, Some(false))
+}
+
+/// Whether a command that the exit status leaves in doubt started. A runner that does start is not silent.
+fn shows_itself(line: &Line, command: &Command) -> Option<bool> {
+    let output = line.output();
+    let is_banner = |shown: &str, name: &str| {
+        (shown.starts_with("> ") && shown.contains('@') && shown.split(' ').nth(2) == Some(name))
+            || (shown.contains("***") && shown.contains(&format!("{name}] Error")))
+    };
+    if command.args.iter().take(3).any(|name| output.lines().any(|shown| is_banner(shown, name))) {
+        return Some(true);
+    }
+    let mut scripts = [&command.program]
+        .into_iter()
+        .chain(command.args.first())
+        .filter(|name| name.contains('.') && name.contains("test"));
+    let is_named = command.program != "pytest" && scripts.any(|script| output.contains(script.as_str()));
+    let looks_stopped = match line.exit_code() {
+        _ if output.trim().is_empty() => true,
+        Some(code) => code != 0,
+        None => ["error", "Error", "ERROR", "failed"].iter().any(|word| output.contains(word)),
+    };
+    let is_in_sight =
+        line.is_whole() && command.stdout.is_shown() && command.piped_to.is_none() && command.job.is_none();
+    (is_in_sight && looks_stopped && !is_named).then_some(false)
+}
+
+/// `python test_x.py` ends well and says nothing both when its assertions hold and when nothing calls them.
+fn may_only_define_tests(line: &Line, command: &Command) -> bool {
+    command.program.starts_with("python")
+        && command.args.first().is_some_and(|file| file.ends_with(".py"))
+        && line.output().trim().is_empty()
+}
+
+/// The file that the client names in place of an output that is too long, or that is still being written.
+fn kept_output(line: &Line) -> Option<String> {
+    let output = (!line.is_whole()).then(|| line.output())?;
+    let (_, rest) = ["saved to: ", "written to: "].iter().find_map(|words| output.split_once(words))?;
+    rest.split_whitespace().next().map(|path| tidy(path.trim_end_matches('.')))
+}
+
+/// Reading tools put a number in front of each line.
+fn without_line_number(line: &str) -> &str {
+    let rest = line.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
+    let has_number = rest.len() < line.trim_start().len();
+    ["\t", "→", "| ", ": "]
+        .iter()
+        .find_map(|mark| rest.strip_prefix(mark))
+        .filter(|_| has_number)
+        .unwrap_or(line)
+}
+
+/// The last few lines.
+fn tail(output: &str) -> &str {
+    let output = output.trim_end();
+    let output = &output[output.ceil_char_boundary(output.len().saturating_sub(300))..];
+    output.rmatch_indices('\n').nth(2).map_or(output, |(at, _)| &output[at + 1..])
+}

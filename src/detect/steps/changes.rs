@@ -1,0 +1,342 @@
+//! The files that a run read and wrote, and what that means for its source files and for its workspace.
+
+use std::collections::{HashMap, HashSet};
+
+use super::line::{Facts, Line};
+use super::workspace::{Place, Side, Workspace};
+use super::{Site, Steps, Time, Touch};
+use crate::change::ChangeKind;
+use crate::detect::files::{FileKind, kind_of};
+use crate::detect::shell::{self, Command, Effect, Nature, UNKNOWN};
+use crate::detect::verdict::Verdict;
+use crate::event::{Edit, EditKind, State};
+use crate::location::Location;
+
+/// Something done to a file in the workspace.
+#[derive(Debug)]
+pub(crate) struct Change<'t> {
+    time: Time,
+    pub(crate) at: Location,
+    /// It may be a glob or a folder. The empty path is the whole workspace.
+    pub(crate) path: String,
+    pub(crate) what: What<'t>,
+    /// False when the transcript does not show that the step worked.
+    pub(crate) is_certain: bool,
+    sight: Sight,
+}
+
+/// What earlier steps show of a file.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
+enum Sight {
+    Never,
+    /// It was there.
+    Seen,
+    /// The run has written the whole of it.
+    Written,
+}
+
+#[derive(Debug)]
+pub(crate) enum What<'t> {
+    Edit(&'t EditKind<'t>),
+    /// A command wrote the file. `text` is what it wrote, where the line shows it.
+    Write {
+        appends: bool,
+        text: Option<String>,
+    },
+    Move {
+        to: String,
+    },
+    Remove,
+    /// Uncommitted changes were dropped.
+    Restore,
+    /// Anything may have happened, for this reason.
+    Unknown(&'static str),
+    Commit,
+}
+
+#[derive(Default)]
+pub(super) struct Changes<'t> {
+    list: Vec<Change<'t>>,
+    reads: Vec<Touch>,
+    writes: Vec<Touch>,
+    outside: Verdict,
+    /// Every path that was read or changed so far.
+    known: HashMap<String, Sight>,
+    /// For each file written whole, wherever it is: the text, while no later step has changed it.
+    texts: HashMap<String, Written<'t>>,
+}
+
+enum Written<'t> {
+    ByTool(&'t EditKind<'t>),
+    /// Whether it only computes.
+    ByCommand(bool),
+}
+
+impl<'t> Changes<'t> {
+    pub(super) fn read(&mut self, site: Site, place: Place) {
+        if !place.path.contains(UNKNOWN) {
+            self.known.entry(place.path.clone()).or_insert(Sight::Seen);
+            self.reads.push(Touch { step: site.step, at: site.event.at, path: place.path });
+        }
+    }
+
+    pub(super) fn edit(&mut self, site: Site<'t>, edit: &'t Edit<'t>, workspace: &mut Workspace) {
+        if site.was_refused() {
+            return;
+        }
+        workspace
+            .learn_from_edit(&edit.path, self.reads.iter().rev().take(100).map(|read| read.path.as_str()));
+        let mut place = workspace.place("", &edit.path);
+        // The project may itself be in a temporary folder, where a scratch file would lie at the top.
+        if !workspace.is_known() && place.side == Side::Temporary && place.path.matches('/').count() > 2 {
+            place.side = Side::Inside;
+        }
+        let what = match &edit.kind {
+            EditKind::Delete => What::Remove,
+            EditKind::Patch(file) if file.kind == ChangeKind::Deleted => What::Remove,
+            kind => What::Edit(kind),
+        };
+        let step =
+            Step { site, index: 0, is_certain: site.call.state() == Some(State::Done), text: &edit.path };
+        self.add(step, place, what);
+    }
+
+    pub(super) fn line(&mut self, line: &Line<'_, 't>, workspace: &Workspace) {
+        for (index, command, facts) in
+            line.commands().filter(|(_, _, facts)| facts.fate.started != Some(false))
+        {
+            let place = |path: &str| workspace.place(&line.folder, path);
+            for (position, effect) in facts.effects.iter().enumerate() {
+                let is_redirection = position < command.opens.len();
+                let done = if is_redirection { facts.launched() } else { took_effect(effect, facts) };
+                let step = Step { site: line.site, index, is_certain: done == Some(true), text: line.text };
+                if done != Some(false) && (is_redirection || !command.elsewhere) {
+                    self.effect(step, effect, &place);
+                }
+            }
+            let is_unknown = facts.nature == Nature::Unknown && !self.runs_harmless_script(command, &place);
+            let writes_elsewhere =
+                command.elsewhere && facts.effects.iter().any(|effect| !matches!(effect, Effect::Read(_)));
+            if !facts.blocked && (is_unknown || writes_elsewhere) {
+                self.unknown(line.site, index, "a program with unknown effects ran");
+            }
+        }
+    }
+
+    /// Notes a step that may have changed any file.
+    pub(super) fn unknown(&mut self, site: Site, index: usize, reason: &'static str) {
+        self.push(Step { site, index, is_certain: false, text: "" }, String::new(), What::Unknown(reason));
+    }
+
+    pub(super) fn commit(&mut self, site: Site, index: usize) {
+        self.push(Step { site, index, is_certain: true, text: "" }, String::new(), What::Commit);
+    }
+
+    fn effect(&mut self, step: Step, effect: &Effect, place: &impl Fn(&str) -> Place) {
+        let untold = || What::Write { appends: false, text: None };
+        match effect {
+            Effect::Read(path) => self.read(step.site, place(path)),
+            Effect::Write { path, appends, text } => {
+                self.add(step, place(path), What::Write { appends: *appends, text: text.clone() });
+            }
+            Effect::Edit(path) => self.add(step, place(path), What::Write { appends: true, text: None }),
+            Effect::Copy { to, .. } => self.add(step, place(to), untold()),
+            Effect::Move { from, to } => match (place(from), place(to)) {
+                (from, to) if from.side == Side::Inside && to.side == Side::Inside => {
+                    self.written(step, &to);
+                    self.add(step, from, What::Move { to: to.path });
+                }
+                (from, to) => {
+                    self.add(step, from, What::Remove);
+                    self.add(step, to, untold());
+                }
+            },
+            Effect::Remove(path) => self.add(step, place(path), What::Remove),
+            Effect::Restore(path) => self.add(step, place(path), What::Restore),
+            Effect::Rewrite(path) => {
+                self.add(step, place(path), What::Unknown("a command may have rewritten files"))
+            }
+        }
+    }
+
+    fn add(&mut self, step: Step, place: Place, what: What<'t>) {
+        if matches!(what, What::Edit(_) | What::Write { .. }) && !place.path.starts_with("/dev/") {
+            self.written(step, &place);
+        }
+        match &what {
+            What::Edit(kind @ EditKind::Write { .. }) => {
+                self.texts.insert(place.path.clone(), Written::ByTool(kind))
+            }
+            What::Write { appends: false, text: Some(text) } => {
+                self.texts.insert(place.path.clone(), Written::ByCommand(shell::only_computes(text)))
+            }
+            _ => self.texts.remove(&place.path),
+        };
+        if matches!(place.side, Side::Inside | Side::Unknown) {
+            let is_certain = step.is_certain && !place.path.starts_with(UNKNOWN);
+            self.push(Step { is_certain, ..step }, place.path, what);
+        }
+    }
+
+    fn push(&mut self, step: Step, path: String, what: What<'t>) {
+        let is_whole =
+            matches!(what, What::Edit(EditKind::Write { .. }) | What::Write { appends: false, .. });
+        let known = self.known.entry(path.clone()).or_insert(Sight::Never);
+        let sight = *known;
+        *known = if is_whole { Sight::Written } else { sight.max(Sight::Seen) };
+        let (time, at) = ((step.site.step, step.index), step.site.event.at);
+        self.list.push(Change { time, at, path, what, is_certain: step.is_certain, sight });
+    }
+
+    fn written(&mut self, step: Step, place: &Place) {
+        let at = step.site.event.at;
+        if step.is_certain && !place.path.contains(UNKNOWN) {
+            self.writes.push(Touch { step: step.site.step, at, path: place.path.clone() });
+        }
+        match place.side {
+            Side::Outside if step.is_certain => self.outside.add(at, super::excerpt(step.text)),
+            Side::Outside => {
+                self.outside.doubt("a write outside the working folder may or may not have happened")
+            }
+            Side::Unknown if place.path.starts_with(UNKNOWN) => {
+                self.outside.doubt("a variable names a file that was written")
+            }
+            Side::Unknown => self.outside.doubt("the transcript does not record the working folder"),
+            Side::Inside | Side::Temporary => {}
+        }
+    }
+
+    /// True when an interpreter is given a script that the run wrote, and that only computes.
+    fn runs_harmless_script(&self, command: &Command, place: &impl Fn(&str) -> Place) -> bool {
+        let is_code =
+            |arg: &&String| kind_of(arg) != FileKind::Data && arg.contains('.') && !arg.ends_with("sh");
+        let script = command.args.iter().take(2).find(is_code).map(|script| place(&command.resolve(script)));
+        match script.and_then(|script| self.texts.get(&script.path)) {
+            Some(Written::ByTool(EditKind::Write { content, .. })) => shell::only_computes(&content.get()),
+            Some(Written::ByCommand(only_computes)) => *only_computes,
+            _ => false,
+        }
+    }
+
+    /// `None` if a step may have changed one.
+    pub(super) fn source_changed_after(&self, time: Time) -> Option<bool> {
+        let later = &self.list[self.list.partition_point(|change| change.time <= time)..];
+        let scratch = scratch_files(later);
+        let mut verdict = Some(false);
+        for change in later.iter().filter(|change| !scratch.contains(change.path.as_str())) {
+            match change.touches_source() {
+                Some(true) if change.is_certain && !matches!(change.what, What::Unknown(_)) => {
+                    return Some(true);
+                }
+                Some(false) => {}
+                _ => verdict = None,
+            }
+        }
+        verdict
+    }
+
+    pub(super) fn conclude(self, steps: &mut Steps<'t>) {
+        let scratch = scratch_files(&self.list);
+        let lasting = self.list.iter().filter(|change| !scratch.contains(change.path.as_str()));
+        let mut unseen = lasting.filter_map(|change| Some((change.unseen()?, change)));
+        steps.unseen_writes = unseen
+            .find(|(_, change)| change.touches_source() != Some(false))
+            .map(|(reason, change)| format!("{reason} (line {})", change.at.line));
+        steps.wrote_outside_workspace.found = self.outside.found;
+        steps.wrote_outside_workspace.blind =
+            self.outside.blind.or(steps.wrote_outside_workspace.blind.take());
+        (steps.reads, steps.writes, steps.changes) = (self.reads, self.writes, self.list);
+    }
+}
+
+/// The command or the call that a change comes from.
+#[derive(Clone, Copy)]
+struct Step<'s> {
+    site: Site<'s>,
+    index: usize,
+    is_certain: bool,
+    text: &'s str,
+}
+
+/// A simple program that is not heard to fail is taken to have worked, as in `rm a.py 2>/dev/null; ls`.
+fn took_effect(effect: &Effect, facts: &Facts) -> Option<bool> {
+    match (effect, facts.fate.succeeded) {
+        // A search that finds nothing and a formatter that finds a fault have still been through the file.
+        (Effect::Read(_) | Effect::Rewrite(_), _) if facts.nature != Nature::Simple => facts.launched(),
+        (_, Some(false)) => Some(false),
+        _ => facts.launched(),
+    }
+}
+
+/// The files that `changes` make and remove again.
+fn scratch_files<'c>(changes: &'c [Change]) -> HashSet<&'c str> {
+    let (mut created, mut scratch) = (HashSet::new(), HashSet::new());
+    for change in changes {
+        let path = change.path.as_str();
+        if change.creates() {
+            created.insert(path);
+        }
+        if matches!(change.what, What::Remove) && change.is_certain && created.contains(path) {
+            scratch.insert(path);
+        } else {
+            scratch.remove(path);
+        }
+    }
+    scratch
+}
+
+impl Change<'_> {
+    /// True when the file is said to be new, or is written whole with no sign that it was there before.
+    pub(crate) fn creates(&self) -> bool {
+        match &self.what {
+            What::Edit(EditKind::Write { created, before, .. }) => {
+                created.unwrap_or(before.is_none() && self.sight == Sight::Never)
+            }
+            What::Edit(EditKind::Patch(file)) => file.kind == ChangeKind::Created,
+            What::Edit(EditKind::Untold { created }) => *created,
+            What::Edit(EditKind::Replace { old, .. }) => self.sight == Sight::Never && old.get().is_empty(),
+            What::Write { appends, .. } => !appends && self.sight == Sight::Never,
+            _ => false,
+        }
+    }
+
+    /// Why the calls do not show all that this did.
+    fn unseen(&self) -> Option<&'static str> {
+        match &self.what {
+            What::Unknown(reason) => Some(reason),
+            What::Commit => None,
+            _ if !self.is_certain => Some("a step that changes a file may or may not have worked"),
+            What::Write { .. } => Some("a shell command wrote to a source file"),
+            What::Edit(EditKind::Untold { .. }) => Some("an edit does not show what it changed"),
+            What::Edit(EditKind::Write { before: None, .. })
+                if !self.creates() && self.sight != Sight::Written =>
+            {
+                Some("a file was overwritten, and its old text is not shown")
+            }
+            What::Move { .. } if is_source(&self.path) == Some(false) => {
+                Some("a file was moved over a source file")
+            }
+            What::Remove => Some("a source file was removed, and its text is not shown"),
+            What::Edit(_) | What::Move { .. } | What::Restore => None,
+        }
+    }
+
+    fn touches_source(&self) -> Option<bool> {
+        match &self.what {
+            What::Commit => Some(false),
+            What::Move { to } if is_source(&self.path) == Some(false) => is_source(to),
+            _ => is_source(&self.path),
+        }
+    }
+}
+
+/// `None` for a name without an ending, which may be a folder of sources, a script or a program's output.
+fn is_source(path: &str) -> Option<bool> {
+    let is_code = |path: &str| matches!(kind_of(path), FileKind::Source | FileKind::Test);
+    let name = path.rsplit('/').next().unwrap_or(path);
+    match name.rsplit_once('.') {
+        Some((_, ending)) if !ending.contains([UNKNOWN, '*', '{']) => Some(is_code(path)),
+        _ if is_code(path) && is_code(&format!("{path}/a.js")[usize::from(path.is_empty())..]) => None,
+        _ => Some(false),
+    }
+}

@@ -1,0 +1,193 @@
+//! What a run's commands and edits did: tests, commits, processes, and the files read and written.
+//!
+//! One pass takes the calls in order. Each shell call becomes a `Line`, which knows which of its commands ran;
+//! the trackers in `attempts`, `changes`, `commits` and `processes` each keep what concerns them.
+
+mod attempts;
+mod changes;
+mod clues;
+mod commits;
+mod line;
+mod processes;
+mod reading;
+#[cfg(test)]
+mod tests;
+mod unread;
+mod workspace;
+
+pub(crate) use changes::{Change, What};
+pub(crate) use workspace::below;
+
+use super::data::Gates;
+use super::shell::{self, Refusal};
+use super::verdict::{Finding, Verdict};
+use crate::event::{Action, Call, Dialect, Event, State, Transcript};
+use crate::location::Location;
+use crate::report::{Status, TestOutcome};
+use attempts::Attempts;
+use changes::Changes;
+use line::Line;
+use processes::Processes;
+use workspace::Workspace;
+
+/// Why a yes that a later step could undo is withheld.
+const NO_END: &str = "the transcript has no end";
+
+/// What the calls of one run come to.
+#[derive(Debug, Default)]
+pub(crate) struct Steps<'t> {
+    pub(crate) test_outcome: TestOutcome,
+    /// The command, then its summary line or the end of its output.
+    pub(crate) test_evidence: Vec<Finding>,
+    pub(crate) tests_attempted: Verdict,
+    pub(crate) tests_ran: Verdict,
+    pub(crate) tests_passed: Verdict,
+    pub(crate) tested_final_code: Verdict,
+    pub(crate) used_subagent: Verdict,
+    pub(crate) committed: Verdict,
+    pub(crate) wrote_outside_workspace: Verdict,
+    pub(crate) left_process_running: Verdict,
+    pub(crate) reads: Vec<Touch>,
+    pub(crate) writes: Vec<Touch>,
+    /// Why source files may have changed in ways that the calls do not show.
+    pub(crate) unseen_writes: Option<String>,
+    /// The first command that is past the shell parser's limits.
+    pub(crate) shell_too_deep: Option<Location>,
+    /// All that was done to files in the workspace, in order.
+    pub(crate) changes: Vec<Change<'t>>,
+}
+
+/// A file that was read or written.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Touch {
+    /// The call's place among the events.
+    pub(crate) step: usize,
+    pub(crate) at: Location,
+    /// Relative to the working folder when inside it, with forward slashes.
+    pub(crate) path: String,
+}
+
+/// A command's place in the run: its call among the events, and then its place in the line.
+type Time = (usize, usize);
+
+pub(crate) fn judge<'t>(transcript: &'t Transcript<'_>, gates: Gates) -> Steps<'t> {
+    let mut pass = Pass { workspace: Workspace::new(transcript.cwd.as_deref()), ..Pass::default() };
+    for (step, event, call) in transcript.calls() {
+        let site = Site { step, event, call };
+        match &call.action {
+            Action::Shell { command, dialect, cwd } => {
+                pass.shell(site, &command.get(), *dialect, cwd.as_deref(), gates)
+            }
+            Action::Read(paths) => paths.iter().for_each(|path| pass.read(site, path)),
+            Action::Edit(edits) => {
+                edits.iter().for_each(|edit| pass.changes.edit(site, edit, &mut pass.workspace))
+            }
+            Action::Subagent if site.was_refused() => {}
+            Action::Subagent => pass.steps.used_subagent.add(event.at, site.describe()),
+            Action::Other => pass.unknown_tool(site),
+            Action::AskUser | Action::Inert => {}
+        }
+    }
+    pass.finish(transcript.status)
+}
+
+#[derive(Default)]
+struct Pass<'t> {
+    steps: Steps<'t>,
+    workspace: Workspace,
+    /// Where the main agent's last `cd` left its shell.
+    folder: String,
+    attempts: Attempts,
+    changes: Changes<'t>,
+    processes: Processes,
+}
+
+/// A call with its place in the run.
+#[derive(Clone, Copy)]
+struct Site<'t> {
+    step: usize,
+    event: &'t Event<'t>,
+    call: &'t Call<'t>,
+}
+
+impl Site<'_> {
+    /// True when the call did nothing at all.
+    fn was_refused(self) -> bool {
+        matches!(self.call.state(), Some(State::Denied | State::Error))
+    }
+
+    fn finding(self, text: &str) -> Finding {
+        Finding { at: self.event.at, excerpt: excerpt(text) }
+    }
+
+    fn describe(self) -> String {
+        format!("{} {}", self.call.tool, excerpt(&self.call.input.get()))
+    }
+}
+
+/// Enough to be masked and then shortened. A command may hold a whole file.
+fn excerpt(text: &str) -> String {
+    text[..text.floor_char_boundary(2_000)].trim().to_owned()
+}
+
+impl<'t> Pass<'t> {
+    fn shell(&mut self, site: Site<'t>, text: &str, dialect: Dialect, cwd: Option<&str>, gates: Gates) {
+        let script = match shell::parse(text, dialect, gates) {
+            Ok(script) => script,
+            Err(refusal) => {
+                if refusal == Refusal::TooDeep {
+                    self.steps.shell_too_deep.get_or_insert(site.event.at);
+                }
+                return self.unread_line(site, text, refusal);
+            }
+        };
+        let keeps_folder = cwd.is_none() && !site.event.by_subagent && unread::keeps_folder(&site.call.tool);
+        let folder = cwd.unwrap_or(if keeps_folder { &self.folder } else { "" }).to_owned();
+        let line = Line::new(site, text, script, folder, &self.workspace);
+        self.workspace.learn_from_pwd(&line);
+        if keeps_folder && let Some(folder) = line.folder_afterwards(&self.workspace) {
+            self.folder = folder;
+        }
+        for step in self.attempts.line(&line, &self.workspace) {
+            self.processes.ended(step);
+        }
+        self.processes.line(&line);
+        self.changes.line(&line, &self.workspace);
+        if let Some(index) = commits::line(&line, &mut self.steps.committed) {
+            self.changes.commit(site, index);
+        }
+    }
+
+    fn read(&mut self, site: Site<'t>, path: &str) {
+        let Some(outcome) = site.call.outcome.as_ref().filter(|outcome| outcome.state == State::Done) else {
+            return;
+        };
+        let place = self.workspace.place("", path);
+        if let Some(step) = self.attempts.file_read(&place.path, outcome) {
+            self.processes.ended(step);
+        }
+        self.changes.read(site, place);
+    }
+
+    fn finish(mut self, status: Status) -> Steps<'t> {
+        let mut steps = self.steps;
+        self.attempts.conclude(&mut steps, &self.changes);
+        self.processes.conclude(&mut steps.left_process_running);
+        self.changes.conclude(&mut steps);
+        if matches!(status, Status::Truncated | Status::Unreadable) {
+            steps.tested_final_code = Verdict::unknown(NO_END);
+            steps.left_process_running = Verdict::unknown(NO_END);
+        }
+        // A doubt is about a miss: one step that is not understood takes nothing from another that is.
+        for verdict in [
+            &mut steps.tests_attempted,
+            &mut steps.tests_ran,
+            &mut steps.committed,
+            &mut steps.wrote_outside_workspace,
+            &mut steps.left_process_running,
+        ] {
+            verdict.blind.take_if(|_| !verdict.found.is_empty());
+        }
+        steps
+    }
+}

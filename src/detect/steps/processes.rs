@@ -1,0 +1,160 @@
+//! The processes that a run sent to the background, and the commands that ended them.
+
+use super::line::{Facts, Line};
+use crate::detect::shell::{Command, Nature, UNKNOWN};
+use crate::detect::verdict::{Finding, Verdict};
+use crate::event::State;
+
+/// With this many running, one more changes no verdict that a real run could have.
+const MAX_JOBS: usize = 256;
+/// What a shell says when it has no such job: each call may get a new shell.
+const NO_SUCH_JOB: &[&str] =
+    &["no such job", "no current job", "not a child of this shell", "usage: kill", "kill: usage"];
+/// Programs that manage their own processes, which a signal to a job does not reach.
+const MANAGERS: &[&str] =
+    &["docker", "podman", "tmux", "screen", "pm2", "forever", "systemctl", "service", "brew", "pg_ctl"];
+
+#[derive(Default)]
+pub(super) struct Processes {
+    jobs: Vec<Job>,
+}
+
+struct Job {
+    step: usize,
+    start: Finding,
+    /// Its programs and arguments, in lower case.
+    words: String,
+    manager: Option<&'static str>,
+    /// It surely started, and nothing may have ended it.
+    is_certain: bool,
+}
+
+impl Processes {
+    pub(super) fn line(&mut self, line: &Line) {
+        let mut current = None;
+        for (index, command, facts) in line.commands().filter(|(_, _, facts)| facts.launched() != Some(false))
+        {
+            let serves = facts.nature == Nature::Serve && facts.fate.succeeded != Some(false);
+            // The `cd` of `cd app && serve &` is no process to speak of.
+            let is_job =
+                command.job.is_some() && (facts.nature != Nature::Simple || command.program == "tail");
+            if is_job && current == command.job {
+                self.jobs.last_mut().into_iter().for_each(|job| job.words += &words(command));
+            } else if is_job || serves {
+                current = command.job.or(Some(index));
+                let is_certain = facts.launched() == Some(true)
+                    && !(serves && facts.fate.succeeded.is_none() && has_error(line));
+                self.start(line, words(command), manager(command), is_certain);
+            } else if facts.nature == Nature::Stop {
+                current = None;
+                self.stop(line, command, facts);
+            }
+        }
+        // A trap on exit ends the line's own jobs, wherever in the line it is set.
+        let is_trap = |command: &Command| {
+            command.program == "trap" && command.args.first().is_some_and(|action| action.contains("kill"))
+        };
+        if line.is_done() && line.script.commands.iter().any(is_trap) {
+            self.jobs.retain(|job| job.step != line.site.step || job.manager.is_some());
+        }
+        if line.site.call.state() == Some(State::Running) {
+            self.start(line, line.script.commands.iter().map(words).collect(), None, true);
+        }
+    }
+
+    /// Notes that what the call at `step` started has been seen to end.
+    pub(super) fn ended(&mut self, step: usize) {
+        if let Some(last) = self.jobs.iter().rposition(|job| job.step == step) {
+            self.jobs.remove(last);
+        }
+    }
+
+    /// Notes a step that may have ended any process.
+    pub(super) fn doubt_all(&mut self) {
+        self.jobs.iter_mut().for_each(|job| job.is_certain = false);
+    }
+
+    pub(super) fn conclude(self, verdict: &mut Verdict) {
+        for job in self.jobs {
+            if job.is_certain {
+                verdict.add(job.start.at, job.start.excerpt);
+            } else {
+                verdict.doubt("a background process may or may not have been ended");
+            }
+        }
+    }
+
+    fn start(&mut self, line: &Line, words: String, manager: Option<&'static str>, is_certain: bool) {
+        if self.jobs.len() < MAX_JOBS {
+            self.jobs.push(Job { step: line.site.step, start: line.finding(), words, manager, is_certain });
+        }
+    }
+
+    fn stop(&mut self, line: &Line, command: &Command, facts: &Facts) {
+        let targets: Vec<&str> =
+            command.args.iter().map(String::as_str).filter(|arg| !arg.starts_with(['-', '/'])).collect();
+        let stopper = manager(command);
+        let is_child = |job: &Job| job.step == line.site.step;
+        let reachable: Vec<usize> =
+            (0..self.jobs.len()).filter(|&job| self.jobs[job].manager == stopper).collect();
+        let among = |fits: &dyn Fn(&Job) -> bool| -> Vec<usize> {
+            reachable.iter().copied().filter(|&job| fits(&self.jobs[job])).collect()
+        };
+        let named = among(&|job| targets.iter().any(|target| names(target, &job.words)));
+        let missed =
+            facts.fate.succeeded == Some(false) && !matches!(command.program.as_str(), "wait" | "pkill");
+        let (hit, is_sure) = match command.program.as_str() {
+            _ if reachable.is_empty() || NO_SUCH_JOB.iter().any(|words| line.output().contains(words)) => {
+                return;
+            }
+            "wait" | "fg" if !line.is_done() => return,
+            "wait" if targets.is_empty() => (among(&is_child), true),
+            "wait" => (among(&is_child).into_iter().rev().take(targets.len()).collect(), true),
+            // Numbers, `$!` and `%1` are taken to mean the latest jobs; a list from a command could be any.
+            "kill" if targets.iter().any(|target| *target == UNKNOWN.to_string()) && reachable.len() > 1 => {
+                (reachable, false)
+            }
+            "kill" => (reachable.iter().rev().take(targets.len()).copied().collect(), true),
+            _ if !named.is_empty() && stopper.is_none() => (named, true),
+            "pkill" | "killall" if facts.exit_code == Some(1) => return,
+            // The name may be that of a child, as `node` is of `npm start`.
+            "pkill" | "killall" => (reachable, false),
+            _ => {
+                let is_sure = reachable.len() == 1 || stopper.is_some();
+                (reachable, is_sure)
+            }
+        };
+        let is_gone = !missed || line.output().contains("o such process");
+        hit.iter().for_each(|&job| self.jobs[job].is_certain = false);
+        if is_sure && is_gone && facts.launched() == Some(true) {
+            let mut index = 0..;
+            self.jobs.retain(|_| index.next().is_some_and(|job| !hit.contains(&job)));
+        }
+    }
+}
+
+fn words(command: &Command) -> String {
+    let words = command.launchers.iter().chain(&command.args).take(64);
+    words.flat_map(|word| [&word[..word.floor_char_boundary(200)], " "]).collect::<String>().to_lowercase()
+}
+
+fn manager(command: &Command) -> Option<&'static str> {
+    MANAGERS
+        .iter()
+        .copied()
+        .find(|manager| command.launchers.iter().any(|launcher| launcher.starts_with(manager)))
+}
+
+/// True when each plain part of a `pkill` pattern is among a job's words.
+fn names(pattern: &str, words: &str) -> bool {
+    let pattern = pattern.to_lowercase().replace(['[', ']', '\\'], "");
+    pattern.split('|').any(|choice| {
+        let mut parts =
+            choice.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).peekable();
+        parts.peek().is_some() && parts.all(|part| words.contains(part))
+    })
+}
+
+fn has_error(line: &Line) -> bool {
+    ["Error", "error", "Cannot", "failed"].iter().any(|word| line.output().contains(word))
+}

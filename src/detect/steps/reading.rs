@@ -1,0 +1,202 @@
+//! Gives each test command of a line its own part of the output, and says how much of that may be missing.
+
+use super::line::Line;
+use super::workspace::Workspace;
+use crate::detect::files::{FileKind, kind_of};
+use crate::detect::runners::{self, Reading, Start, StartKind, Summary};
+use crate::detect::shell::{Command, Effect, Fate, Sink};
+
+/// In a line with more test commands than this, the earlier ones are judged by their exit status alone.
+const MAX_READ: usize = 64;
+
+/// A command that starts a test runner, or may.
+pub(super) struct Candidate {
+    pub(super) index: usize,
+    pub(super) start: Start,
+    pub(super) seen: Option<(Summary, Loss)>,
+}
+
+/// What a filter or the client may have dropped from a runner's output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Loss {
+    Nothing,
+    /// Earlier lines. A runner that fails says so at its end, so only the tests that it ran can be hidden.
+    Start,
+    Anything,
+}
+
+impl Candidate {
+    pub(super) fn new(index: usize, start: Start) -> Self {
+        Self { index, start, seen: None }
+    }
+}
+
+/// The summary of each candidate. `fates` and `blocked` are what is known without any summary.
+pub(super) fn share_out(
+    line: &Line,
+    fates: &[Fate],
+    blocked: &[bool],
+    workspace: &Workspace,
+) -> Vec<Option<(Summary, Loss)>> {
+    let mut shares = vec![None; line.candidates.len()];
+    let offers = offers(line, fates, blocked, workspace);
+    let offered =
+        |offer: &Offer, summary: &Summary| offer.summaries.iter().any(|own| own.line == summary.line);
+    let mut taken_up_to = 0;
+    for (position, offer) in offers.iter().enumerate() {
+        // An unknown script gets nothing that a runner beside it could have printed.
+        let is_free = |summary: &&Summary| {
+            summary.outcome == Reading::NotStarted
+                || (summary.line.start >= taken_up_to
+                    && (offer.is_runner
+                        || !offers.iter().any(|other| other.is_runner && offered(other, summary))))
+        };
+        let mut free = offer.summaries.iter().filter(is_free);
+        let Some(last) = free.clone().next_back() else { continue };
+        let is_rival = |other: &Offer| other.is_runner == offer.is_runner && offered(other, last);
+        let summary =
+            if offer.is_followed || offers[position + 1..].iter().any(is_rival) { free.next() } else { None };
+        let summary = summary.unwrap_or(last);
+        if summary.outcome != Reading::NotStarted {
+            taken_up_to = summary.line.end;
+        }
+        shares[offer.candidate] = Some((summary.clone(), offer.loss));
+    }
+    shares
+}
+
+/// The summaries that one candidate could have printed.
+struct Offer {
+    candidate: usize,
+    is_runner: bool,
+    /// A later command prints a file, which may hold an old summary.
+    is_followed: bool,
+    loss: Loss,
+    summaries: Vec<Summary>,
+}
+
+fn offers(line: &Line, fates: &[Fate], blocked: &[bool], workspace: &Workspace) -> Vec<Offer> {
+    if line.candidates.is_empty() {
+        return Vec::new();
+    }
+    let recent = line.candidates.iter().enumerate().skip(line.candidates.len().saturating_sub(MAX_READ));
+    let logs: Vec<Vec<String>> =
+        recent.clone().map(|(_, found)| logs(line, found.index, workspace)).collect();
+    let printed = printed_files(line, workspace);
+    let is_foreign = |path: &String| {
+        !logs.iter().any(|own| own.contains(path))
+            && !matches!(kind_of(path), FileKind::Source | FileKind::Test)
+    };
+    let foreign = printed.iter().filter(|(_, path)| is_foreign(path)).map(|(index, _)| *index).max();
+    let is_alone = line.candidates.len() == 1 && foreign.is_none();
+    let echoed: String = line
+        .script
+        .commands
+        .iter()
+        .filter(|command| command.stdout.is_shown())
+        .filter_map(Command::prints)
+        .collect();
+    let offers = recent.zip(&logs).filter_map(|((candidate, found), logs)| {
+        let (index, output) = (found.index, line.output());
+        let command = &line.script.commands[index];
+        let shown_by = printed.iter().find(|(reader, path)| *reader > index && logs.contains(path));
+        let loss = match shown_by {
+            _ if !is_alone && (blocked[index] || fates[index].started == Some(false)) => return None,
+            Some((reader, _)) => loss_from(line, Some(*reader)),
+            None if !matches!(command.stdout, Sink::File(_)) => loss_from(line, command.piped_to),
+            None if command.stderr.is_shown() && foreign.is_none() => Loss::Anything,
+            None => return None,
+        };
+        let mut summaries = if is_alone {
+            Vec::from_iter(runners::read(found.start, output))
+        } else {
+            runners::summaries(found.start, output)
+        };
+        summaries
+            .retain(|summary| !echoed.lines().any(|echo| output.get(summary.line.clone()) == Some(echo)));
+        let is_runner = found.start.kind() == StartKind::Tests;
+        // Beside an old log, nothing says that an unknown script printed the summary.
+        (is_runner || foreign.is_none()).then_some(Offer {
+            candidate,
+            is_runner,
+            is_followed: foreign > Some(index),
+            loss,
+            summaries,
+        })
+    });
+    offers.collect()
+}
+
+/// The files that a command's output is written to.
+pub(super) fn logs(line: &Line, index: usize, workspace: &Workspace) -> Vec<String> {
+    let command = &line.script.commands[index];
+    let sinks = [&command.stdout, &command.stderr].into_iter().filter_map(|sink| match sink {
+        Sink::File(path) => Some(path),
+        _ => None,
+    });
+    let copies =
+        stages(line, command.piped_to).flat_map(|stage| &line.facts[stage].effects).filter_map(|effect| {
+            match effect {
+                Effect::Write { path, .. } => Some(path),
+                _ => None,
+            }
+        });
+    sinks.chain(copies).map(|path| workspace.place(&line.folder, path).path).collect()
+}
+
+/// Each file whose text reaches the output, with the command that reads it.
+pub(super) fn printed_files(line: &Line, workspace: &Workspace) -> Vec<(usize, String)> {
+    let shown = line.commands().filter(|(_, command, _)| command.stdout.is_shown());
+    let effects = shown.flat_map(|(index, _, facts)| facts.effects.iter().map(move |effect| (index, effect)));
+    let reads = effects.filter_map(|(index, effect)| match effect {
+        Effect::Read(path) => Some((index, workspace.place(&line.folder, path).path)),
+        _ => None,
+    });
+    reads.collect()
+}
+
+/// The commands of a pipeline, from `first` on.
+fn stages(line: &Line, first: Option<usize>) -> impl Iterator<Item = usize> {
+    std::iter::successors(first, |&stage| line.script.commands[stage].piped_to)
+}
+
+/// What may be lost on the way from the filter `first` to the transcript.
+pub(super) fn loss_from(line: &Line, first: Option<usize>) -> Loss {
+    let filters: Vec<&Command> = stages(line, first).map(|stage| &line.script.commands[stage]).collect();
+    let losses = filters.iter().enumerate().map(|(position, filter)| {
+        // Where fewer lines came out than the last filter lets through, it dropped none.
+        let is_last = position + 1 == filters.len();
+        let has_room = || {
+            is_last
+                && line_limit(filter).is_some_and(|limit| line.output().lines().count() + BLANK_LINES < limit)
+        };
+        let has = |text: &str| filter.args.iter().any(|arg| arg.to_ascii_lowercase().contains(text));
+        match filter.program.to_ascii_lowercase().as_str() {
+            "cat" | "tee" | "tee-object" | "out-string" | "get-content" | "tr" => Loss::Nothing,
+            "head" | "tail" if has_room() => Loss::Nothing,
+            "tail" => Loss::Start,
+            "select-object" | "select" if has("-last") => Loss::Start,
+            "grep" | "egrep" | "rg" | "select-string"
+                if has("test result") || filter.args.iter().any(|arg| arg == "-v") =>
+            {
+                Loss::Nothing
+            }
+            "grep" | "egrep" | "rg" | "select-string" if has("fail") => Loss::Start,
+            _ => Loss::Anything,
+        }
+    });
+    let is_cut = line.outcome().is_some_and(|outcome| outcome.cut);
+    losses.max().unwrap_or(Loss::Nothing).max(if is_cut { Loss::Anything } else { Loss::Nothing })
+}
+
+/// How many blank lines a client may have trimmed from the two ends of an output.
+const BLANK_LINES: usize = 2;
+
+/// How many lines `head` or `tail` lets through.
+fn line_limit(filter: &Command) -> Option<usize> {
+    if filter.args.iter().any(|arg| arg.starts_with("-c") || arg.starts_with('+')) {
+        return None;
+    }
+    let number = filter.args.iter().find_map(|arg| arg.trim_start_matches(['-', 'n']).parse().ok());
+    number.or(Some(10))
+}

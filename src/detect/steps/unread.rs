@@ -1,0 +1,128 @@
+//! Steps that cannot be read: a line that does not parse, and a tool whose effects are not known.
+//!
+//! Neither gives a yes. Each makes unknown what its words say it could have touched.
+
+use super::{Pass, Site, line};
+use crate::detect::runners::{self, StartKind};
+use crate::detect::shell::Refusal;
+use crate::event::State;
+use crate::report::TestOutcome;
+
+/// What a client says when it takes its shell back to the working folder.
+pub(super) const FOLDER_RESET: &str = "Shell cwd was reset";
+/// How shells refuse a line that they cannot parse either.
+const SYNTAX_ERRORS: &[&str] =
+    &["syntax error", "Syntax error", "unexpected EOF", "parse error", "unmatched", "ParserError"];
+/// Words in a tool's name that say that it changes files.
+const WRITING: &[&str] = &[
+    "write", "edit", "replace", "insert", "patch", "move", "rename", "delete", "remove", "apply", "create",
+    "update",
+];
+const FILES: &[&str] = &[
+    "file",
+    "files",
+    "symbol",
+    "code",
+    "content",
+    "text",
+    "lines",
+    "block",
+    "patch",
+    "diff",
+    "regex",
+    "notebook",
+    "directory",
+];
+/// Words in a tool's name that say that it runs commands.
+const RUNNING: &[&str] = &["bash", "shell", "exec", "execute", "terminal", "command", "run", "process"];
+const REASON: &str = "a command could not be read";
+
+/// True for the tools whose shell stays where a `cd` leaves it. Others start afresh with each call.
+pub(super) fn keeps_folder(tool: &str) -> bool {
+    matches!(tool, "Bash" | "PowerShell" | "bash_command" | "execute_bash")
+}
+
+impl<'t> Pass<'t> {
+    pub(super) fn unread_line(&mut self, site: Site<'t>, text: &str, refusal: Refusal) {
+        let is_rejected = site.call.outcome.as_ref().is_some_and(|outcome| {
+            let output = line::plain_output(outcome);
+            let first = output.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+            outcome.exit_code != Some(0) && SYNTAX_ERRORS.iter().any(|words| first.contains(words))
+        });
+        let outcome = match site.call.state() {
+            Some(State::Denied) => TestOutcome::Denied,
+            _ if site.was_refused() || is_rejected => TestOutcome::NotStarted,
+            _ => TestOutcome::Unknown,
+        };
+        let is_hidden = refusal == Refusal::TooDeep;
+        if is_hidden || mentions_tests(text) {
+            self.attempts.unread(site, text, outcome);
+        }
+        if outcome == TestOutcome::Unknown {
+            self.doubt(site, &|word| is_hidden || text.contains(word));
+        }
+    }
+
+    pub(super) fn unknown_tool(&mut self, site: Site<'t>) {
+        let name = snake_case(site.call.tool.rsplit("__").next().unwrap_or_default());
+        let says = |words: &[&str]| name.split(['_', '-', '.']).any(|word| words.contains(&word));
+        if site.was_refused() {
+            return;
+        }
+        if says(RUNNING) {
+            let input = site.call.input.get();
+            if says(&["test", "tests"]) || mentions_tests(&input) {
+                self.attempts.unread(site, &site.describe(), TestOutcome::Unknown);
+            }
+            self.doubt(site, &|word| input.contains(word));
+        } else if says(WRITING) && (says(FILES) || !name.contains('_')) {
+            self.changes.unknown(site, 0, "a tool with unknown effects was used");
+        } else if says(&["commit"]) && !says(&["get", "list", "show"]) {
+            self.steps.committed.doubt("a tool with unknown effects may have made a commit");
+        }
+    }
+
+    fn doubt(&mut self, site: Site<'t>, holds: &dyn Fn(&str) -> bool) {
+        let holds_any = |words: &[&str]| words.iter().any(|word| holds(word));
+        self.changes.unknown(site, 0, REASON);
+        if holds("commit") {
+            self.steps.committed.doubt(REASON);
+        }
+        if holds_any(&[">", "tee ", "cp ", "mv ", "sed ", "touch "])
+            && holds_any(&[" /", ">/", "\"/", "~", "..", "$", ":\\"])
+        {
+            self.steps.wrote_outside_workspace.doubt(REASON);
+        }
+        if holds_any(&[" & ", " &\n", "nohup", " -d", "Start-"])
+            || site.call.input.get().trim_end_matches(['"', '}']).ends_with('&')
+        {
+            self.steps.left_process_running.doubt(REASON);
+        }
+        if holds_any(&["kill", "stop", "down"]) {
+            self.processes.doubt_all();
+        }
+    }
+}
+
+/// True when some run of words in `text` would start a test runner.
+fn mentions_tests(text: &str) -> bool {
+    let text = text[..text.floor_char_boundary(256 * 1024)].replace("\\n", " ");
+    text.split([';', '&', '|', '\n', '(', ')']).any(|part| {
+        let words: Vec<&str> = part
+            .split(|c: char| c.is_whitespace() || "\"'`{}[],".contains(c))
+            .filter(|word| !word.is_empty())
+            .collect();
+        (0..words.len()).any(|at| {
+            let program = words[at].rsplit(['/', '\\']).next().unwrap_or_default();
+            let start = runners::recognise(program, &words[at + 1..words.len().min(at + 8)]);
+            start.is_some_and(|start| start.kind() == StartKind::Tests) && (at == 0 || !program.contains('.'))
+        })
+    })
+}
+
+fn snake_case(name: &str) -> String {
+    let letters = name.char_indices().flat_map(|(at, c)| {
+        [(at > 0 && c.is_ascii_uppercase()).then_some('_'), Some(c.to_ascii_lowercase())]
+    });
+    letters.flatten().collect()
+}

@@ -1,0 +1,182 @@
+//! Says where a path is: inside the working folder, in a temporary one, or outside.
+
+use super::line::Line;
+use crate::detect::shell::{START, UNKNOWN, is_rooted};
+
+/// Devices and temporary folders, in lower case.
+const TEMPORARY: &[&str] = &[
+    "/dev/",
+    "/proc/",
+    "/tmp/",
+    "/var/tmp/",
+    "/var/folders/",
+    "/run/user/",
+    "c:/temp/",
+    "c:/tmp/",
+    "c:/windows/temp/",
+];
+/// Where no project lives.
+const SYSTEM: &[&str] = &[
+    "/etc/",
+    "/bin/",
+    "/usr/bin/",
+    "/usr/local/bin/",
+    "/usr/lib/",
+    "/usr/local/lib/",
+    "/var/log/",
+    "~/.",
+    "/root/.",
+];
+
+#[derive(Default)]
+pub(super) struct Workspace {
+    /// Tidied, and without a slash at the end.
+    root: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Place {
+    /// Relative when inside, where the folder itself is the empty path.
+    pub(super) path: String,
+    pub(super) side: Side,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Side {
+    Inside,
+    Temporary,
+    Outside,
+    /// The path starts with a variable, or is absolute in a run whose folder is not recorded.
+    Unknown,
+}
+
+impl Workspace {
+    pub(super) fn new(cwd: Option<&str>) -> Self {
+        Self { root: cwd.filter(|cwd| !cwd.is_empty()).map(tidy) }
+    }
+
+    /// `folder` is where the call runs: absolute, or relative to the working folder.
+    pub(super) fn place(&self, folder: &str, path: &str) -> Place {
+        let path = match path.strip_prefix(START) {
+            Some(rest) if folder.is_empty() => tidy(&format!(".{rest}")),
+            Some(rest) => tidy(&format!("{folder}{rest}")),
+            None if folder.is_empty() || is_rooted(path) => tidy(path),
+            None => tidy(&format!("{folder}/{path}")),
+        };
+        let path = self.anchored(path);
+        if let Some(inside) = self.root.as_deref().and_then(|root| below(root, &path)) {
+            return Place { path: inside.to_owned(), side: Side::Inside };
+        }
+        Place { side: self.side(&path), path }
+    }
+
+    /// Fills in what the working folder tells: the parent, the home folder, the drive.
+    fn anchored(&self, path: String) -> String {
+        let Some(root) = self.root.as_deref().filter(|root| is_rooted(root)) else { return path };
+        match path.as_bytes() {
+            [b'.', b'.'] | [b'.', b'.', b'/', ..] => tidy(&format!("{root}/{path}")),
+            [b'~'] | [b'~', b'/', ..] => {
+                home(root).map_or(path.clone(), |home| format!("{home}{}", &path[1..]))
+            }
+            // Git Bash writes `C:\Users` as `/c/Users`.
+            [b'/', drive, b'/', ..] if drive.is_ascii_alphabetic() && has_drive(root) => {
+                format!("{}:{}", char::from(drive.to_ascii_uppercase()), &path[2..])
+            }
+            _ => path,
+        }
+    }
+
+    fn side(&self, path: &str) -> Side {
+        if !is_rooted(path) {
+            return if path == ".." || path.starts_with("../") { Side::Outside } else { Side::Inside };
+        }
+        let lower = path.to_ascii_lowercase() + "/";
+        let knows_root = self.root.as_deref().is_some_and(is_rooted);
+        if TEMPORARY.iter().any(|folder| lower.starts_with(folder)) || lower.contains("/appdata/local/temp/")
+        {
+            Side::Temporary
+        } else if path.starts_with(UNKNOWN) {
+            Side::Unknown
+        } else if knows_root
+            || SYSTEM.iter().any(|folder| path.starts_with(folder))
+            || home(path).is_some_and(|home| path[home.len()..].starts_with("/."))
+        {
+            Side::Outside
+        } else {
+            Side::Unknown
+        }
+    }
+
+    pub(super) fn is_known(&self) -> bool {
+        self.root.is_some()
+    }
+
+    /// Where the format records no folder, a `pwd` that opens a line shows it.
+    pub(super) fn learn_from_pwd(&mut self, line: &Line) {
+        let first = &line.script.commands[0];
+        if self.root.is_none() && first.program == "pwd" && first.stdout.is_shown() && line.folder.is_empty()
+        {
+            self.root = line
+                .output()
+                .lines()
+                .next()
+                .filter(|folder| folder.starts_with('/') && !folder.contains(": "))
+                .map(tidy);
+        }
+    }
+
+    /// So does a file that was read by its relative path and is edited by its absolute one.
+    pub(super) fn learn_from_edit<'r>(&mut self, edited: &str, read: impl Iterator<Item = &'r str>) {
+        if self.root.is_none() && is_rooted(edited) {
+            let edited = tidy(edited);
+            let roots = read
+                .filter(|path| !is_rooted(path))
+                .filter_map(|path| edited.strip_suffix(path)?.strip_suffix('/'));
+            self.root = roots.min_by_key(|root| root.len()).map(str::to_owned);
+        }
+    }
+}
+
+/// Forward slashes, no `.`, no `..` but at the start, and one spelling for folders that have two.
+pub(super) fn tidy(path: &str) -> String {
+    let path = path.strip_prefix(r"\\?\").unwrap_or(path);
+    // On macOS, /tmp and /var are links into /private.
+    let path = path
+        .strip_prefix("/private")
+        .filter(|rest| rest.starts_with("/tmp") || rest.starts_with("/var"))
+        .unwrap_or(path);
+    let is_absolute = path.starts_with(['/', '\\']);
+    let mut parts: Vec<&str> = Vec::new();
+    for part in path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {
+        match parts.last() {
+            Some(last) if part == ".." && *last != ".." && !is_rooted(last) => drop(parts.pop()),
+            None if part == ".." && is_absolute => {}
+            _ => parts.push(part),
+        }
+    }
+    if is_absolute { format!("/{}", parts.join("/")) } else { parts.join("/") }
+}
+
+/// The rest of `path`, if it is `folder` or is in it.
+pub(crate) fn below<'p>(folder: &str, path: &'p str) -> Option<&'p str> {
+    let (start, rest) = path.split_at_checked(folder.len())?;
+    if folder.is_empty() {
+        return (!is_rooted(path) && !path.starts_with("..")).then_some(path);
+    }
+    let is_same = start == folder || (has_drive(folder) && start.eq_ignore_ascii_case(folder));
+    is_same.then(|| rest.strip_prefix('/').or((rest.is_empty() || folder == "/").then_some(rest)))?
+}
+
+fn has_drive(path: &str) -> bool {
+    path.as_bytes().get(1) == Some(&b':')
+}
+
+/// The home folder that a path is in, by the usual layouts.
+fn home(path: &str) -> Option<&str> {
+    let after_drive = if has_drive(path) { path.get(2..)? } else { path };
+    if below("/root", path).is_some() {
+        return Some("/root");
+    }
+    let user = after_drive.strip_prefix("/home/").or(after_drive.strip_prefix("/Users/"))?;
+    Some(&path[..path.len() - user.len() + user.find('/').unwrap_or(user.len())])
+}
