@@ -98,19 +98,10 @@ impl<'a> Records<'a> {
         Some(self.current())
     }
 
-    /// The next object, whole or not, that is wanted. It is missing if there is none.
-    pub(crate) fn skip_to(&mut self, is_wanted: impl Fn(Value<'_, '_>) -> bool) -> Value<'a, '_> {
-        while let Some(record) = self.next_any() {
-            if is_wanted(record) {
-                return self.current();
-            }
-        }
-        Value::default()
-    }
-
     /// Goes back to the first object.
     pub(crate) fn rewind(&mut self) {
-        if self.count == 1 {
+        // At the end of the text, the tape may hold a later scan that gave no record.
+        if self.count == 1 && self.cursor.at < self.text.len() {
             self.repeat = true;
         } else {
             *self = Self::new(self.text);
@@ -143,9 +134,8 @@ impl<'a> Records<'a> {
     fn recover(&mut self, start: Cursor<'a>) -> bool {
         let fault = std::mem::replace(&mut self.cursor, start);
         let broken = &self.text[start.at..self.text.floor_char_boundary(fault.at)];
-        let inside = broken[1..].trim_start();
-        let is_record = inside.starts_with('"') || fault.at == self.text.len();
-        let is_record = is_record && (!self.in_stray_line || inside.starts_with("\"type\""));
+        let is_record = start.peek_second() == b'"' || fault.at == self.text.len();
+        let is_record = is_record && (!self.in_stray_line || broken.starts_with("{\"type\""));
         self.mark_bad();
         if is_record {
             self.lost_one |= self.unfinished.replace(broken).is_some();
@@ -192,7 +182,7 @@ impl<'a> Records<'a> {
         let rest = &self.cursor.bytes[self.cursor.at..];
         self.cursor.at += match rest {
             _ if self.in_stray_line => return self.skip_stray(),
-            [b'[', after @ ..] if after.trim_ascii_start().starts_with(b"{") => {
+            [b'[', ..] if self.cursor.peek_second() == b'{' => {
                 self.in_array = true;
                 1
             }
@@ -201,7 +191,7 @@ impl<'a> Records<'a> {
             // Files that were joined each bring their byte order mark.
             [0xef, 0xbb, 0xbf, ..] => 3,
             [0 | 0x1a | 0x1e, ..] => rest.iter().take_while(|&&byte| byte == rest[0]).count(),
-            [0x1b, b'[', after @ ..] => 2 + colour_code_len(after),
+
             _ => return self.skip_stray(),
         };
     }
@@ -240,10 +230,4 @@ impl<'a> Records<'a> {
         let mut rest = self.cursor.bytes[self.cursor.at..].iter();
         matches!(rest.find(|byte| !matches!(byte, b' ' | b'\t')), None | Some(b'\n' | b'\r' | 0x1b))
     }
-}
-
-/// The length of a terminal code after its `ESC [`.
-fn colour_code_len(bytes: &[u8]) -> usize {
-    let parameters = bytes.iter().take_while(|byte| (0x20..0x40).contains(*byte)).count();
-    parameters + usize::from(bytes.get(parameters).is_some_and(u8::is_ascii_alphabetic))
 }

@@ -107,7 +107,7 @@ fn close(tape: &mut [Node], index: u32, end: u32) -> u32 {
 }
 
 impl Cursor<'_> {
-    /// Moves past white space to the next byte, which is zero at the end of the text.
+    /// Moves past white space and colour codes to the next byte, which is zero at the end of the text.
     #[inline(always)]
     pub(super) fn peek(&mut self) -> u8 {
         loop {
@@ -115,10 +115,19 @@ impl Cursor<'_> {
                 Some(&byte) if byte > b' ' => return byte,
                 Some(b'\n') => self.line += 1,
                 Some(b' ' | b'\t' | b'\r') => {}
+                Some(0x1b) if self.bytes.get(self.at + 1) == Some(&b'[') => {
+                    self.at += 1 + colour_code_len(&self.bytes[self.at + 2..]);
+                }
                 _ => return 0,
             }
             self.at += 1;
         }
+    }
+
+    /// The byte that [`Self::peek`] would give after the one at the cursor.
+    pub(super) fn peek_second(mut self) -> u8 {
+        self.at += 1;
+        self.peek()
     }
 
     #[inline(always)]
@@ -167,6 +176,13 @@ impl Cursor<'_> {
         };
         Ok(())
     }
+}
+
+/// The length of a terminal code after its `ESC [`.
+#[cold]
+fn colour_code_len(bytes: &[u8]) -> usize {
+    let parameters = bytes.iter().take_while(|byte| (0x20..0x40).contains(*byte)).count();
+    parameters + usize::from(bytes.get(parameters).is_some_and(u8::is_ascii_alphabetic))
 }
 
 /// Whether an odd number of backslashes ends `before`.

@@ -11,6 +11,8 @@ use crate::report::Status;
 
 /// How deep trajectories inside trajectories are followed.
 const MAX_NESTING: usize = 8;
+/// How many of them are read. The steps of any more are missing, as if their files were.
+pub(super) const MAX_EMBEDDED: usize = 1_000;
 
 pub(super) fn read<'a>(document: Value<'a, '_>, run: &mut Builder<'a>) {
     read_nested(document, run, 0);
@@ -43,7 +45,8 @@ fn read_nested<'a>(document: Value<'a, '_>, run: &mut Builder<'a>, depth: usize)
     run.transcript.metrics.duration_s = run.clock.duration();
     add_totals(document.get("final_metrics"), run);
 
-    let embedded = document.get("subagent_trajectories").items().filter(|_| depth < MAX_NESTING);
+    let embedded =
+        document.get("subagent_trajectories").items().filter(|_| depth < MAX_NESTING).take(MAX_EMBEDDED);
     let parts = embedded.map(|inner| {
         let mut part = Builder::new(run.at.source);
         read_nested(inner, &mut part, depth + 1);
@@ -190,7 +193,7 @@ impl<'a> Steps<'a> {
                 return gemini::record(run, index, text);
             }
             agent if agent.starts_with("mini-swe") => mini_swe_agent::observation(text),
-            "opencode" if opencode::failure(text.clone()).state == State::Denied => opencode::failure(text),
+            "opencode" if opencode::is_refusal(&text) => Reply::new(State::Denied, text),
             _ if run.is_shell(index) => {
                 let code =
                     text.tail(200).rsplit_once("with exit code ").and_then(|(_, rest)| leading_code(rest));

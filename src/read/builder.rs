@@ -136,6 +136,7 @@ impl<'a> Builder<'a> {
 
     /// Adds a call to a tool of the shared table.
     pub(super) fn new_call(&mut self, id: &'a str, tool: &'a str, input: Value<'a, '_>) -> usize {
+        self.go_to(input.get("command").or(input));
         let action = tools::action(tool, input, self.at, self.transcript.cwd.as_deref());
         self.act(id, tool, input.text(), action)
     }

@@ -107,7 +107,9 @@ fn tool_call<'a>(event: Value<'a, '_>, run: &mut Builder<'a>) {
         run.find(id).filter(|&index| is_complete || run.state(index).is_none()).unwrap_or_else(|| {
             let tool = call.get("name").str().unwrap_or(call.key());
             // A rejected call may name its command only in the result.
-            let input = call.any(&["args", "arguments"]).or(result.items().next().unwrap_or_default());
+            let input = call
+                .any(&["args", "arguments"])
+                .or(result.items().find(|member| member.is_object()).unwrap_or_default());
             let action = tools::action(&tool, input, run.at, run.transcript.cwd.as_deref());
             run.act(id, tool, input.text(), action)
         });

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::builder::MAX_EVENTS;
-use super::load::{MAX_BYTES, MAX_LINE_BYTES};
+use super::load::{MAX_FILE_BYTES, MAX_LINE_BYTES};
 use crate::json::Limit;
 
 #[derive(Debug, thiserror::Error)]
@@ -14,7 +14,7 @@ pub(crate) enum ReadError {
     NotAFile,
     #[error("it is compressed and cannot be unpacked ({0}); copy or compress it again")]
     Corrupt(io::Error),
-    #[error("it holds more than the limit of {} GiB once unpacked; split it or leave it out", MAX_BYTES >> 30)]
+    #[error("it holds more than the limit of {} GiB once unpacked; split it or leave it out", MAX_FILE_BYTES >> 30)]
     TooLarge,
     #[error("a line is longer than the limit of {} MiB; shorten that line or leave the file out", MAX_LINE_BYTES >> 20)]
     LineTooLong,
@@ -22,6 +22,8 @@ pub(crate) enum ReadError {
     Past { limit: Limit, line: u32 },
     #[error("it holds more than the limit of {} million steps; split it or leave it out", MAX_EVENTS / 1_000_000)]
     TooManyEvents,
+    #[error("it holds more than one run; save each in a file of its own")]
+    SeveralRuns,
     #[error("it is empty; check that the agent started and that its output was saved")]
     Empty,
     #[error(

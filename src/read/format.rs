@@ -84,6 +84,11 @@ pub(super) fn sign(record: Value<'_, '_>) -> Option<Sign> {
     Some(Sign::Sure(format))
 }
 
+/// Whether a record is a whole run in itself.
+pub(super) fn is_document(record: Value<'_, '_>) -> bool {
+    matches!(untyped(record), Some(Format::Atif | Format::MiniSweAgent | Format::OpenCodeExport))
+}
+
 /// Whole-file documents, and the shapes that Codex wrote until about September 2025.
 fn untyped(record: Value<'_, '_>) -> Option<Format> {
     let (info, messages) = (record.get("info"), record.get("messages"));

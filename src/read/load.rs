@@ -9,7 +9,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::ReadError;
 
-pub(super) const MAX_BYTES: usize = 1 << 30;
+pub(crate) const MAX_FILE_BYTES: usize = 1 << 30;
 pub(super) const MAX_LINE_BYTES: usize = 256 << 20;
 /// Anything larger is measured before it is kept, so that a refusal costs little memory.
 const KEPT_UNMEASURED: usize = 64 << 20;
@@ -17,7 +17,7 @@ const KEPT_UNMEASURED: usize = 64 << 20;
 /// The text of a transcript or a diff. A pipe or a device is refused without being opened.
 pub(crate) fn load(path: &Path) -> Result<String, ReadError> {
     let (mut file, len) = open(path)?;
-    if len > MAX_BYTES {
+    if len > MAX_FILE_BYTES {
         return Err(ReadError::TooLarge);
     }
     if len > MAX_LINE_BYTES {
@@ -27,7 +27,7 @@ pub(crate) fn load(path: &Path) -> Result<String, ReadError> {
     decode(read_up_to(file, len, len)?)
 }
 
-/// The text in `bytes`. Of a compressed stream that is cut or damaged, this is what comes before the fault.
+/// The text in `bytes`. Of a compressed stream that is cut, this is what comes before the cut.
 pub(crate) fn decode(mut bytes: Vec<u8>) -> Result<String, ReadError> {
     // A file that was compressed twice is an ordinary slip.
     for _ in 0..2 {
@@ -79,7 +79,7 @@ fn measure(reader: &mut dyn Read) -> Result<usize, ReadError> {
     while let Ok(len @ 1..) = reader.read(&mut buffer) {
         total += len;
         line = memchr::memrchr(b'\n', &buffer[..len]).map_or(line + len, |at| len - at - 1);
-        if total > MAX_BYTES {
+        if total > MAX_FILE_BYTES {
             return Err(ReadError::TooLarge);
         }
         if line > MAX_LINE_BYTES {
@@ -120,17 +120,24 @@ impl Packing {
         }
         drop(bytes);
         let len = measure(&mut self.reader(packed)?)?;
-        self.unpack_up_to(packed, len, len)
+        // Asking for a byte more reaches the checksum.
+        self.unpack_up_to(packed, len + 1, len + 1)
     }
 
     fn unpack_up_to(self, packed: impl Read, len: usize, capacity: usize) -> Result<Vec<u8>, ReadError> {
         let mut bytes = Vec::with_capacity(capacity);
         match self.reader(packed)?.take(len as u64).read_to_end(&mut bytes) {
-            Err(error) if bytes.is_empty() => Err(ReadError::Corrupt(error)),
+            Err(error) if bytes.is_empty() || !leaves_data_sound(&error) => Err(ReadError::Corrupt(error)),
             // What a cut stream lacks is its end, which the transcript's status shows.
             _ => Ok(bytes),
         }
     }
+}
+
+/// Whether a stream merely breaks off or is followed by other bytes. After any other fault, its data may be wrong.
+fn leaves_data_sound(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::UnexpectedEof
+        || matches!(&*error.to_string(), "invalid gzip header" | "Unknown frame descriptor")
 }
 
 fn to_text(mut bytes: Vec<u8>) -> String {
@@ -139,6 +146,12 @@ fn to_text(mut bytes: Vec<u8>) -> String {
     }
     if bytes.starts_with(b"\xef\xbb\xbf") {
         bytes.drain(..3);
+    }
+    // While the bytes are in the processor's cache, a vectorised check and a copy beat the standard check.
+    if bytes.len() <= 4 << 20
+        && let Ok(text) = simdutf8::basic::from_utf8(&bytes)
+    {
+        return text.to_owned();
     }
     String::from_utf8(bytes).unwrap_or_else(|error| repair(error.into_bytes()))
 }

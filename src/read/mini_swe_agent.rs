@@ -32,23 +32,25 @@ pub(super) fn read<'a>(document: Value<'a, '_>, run: &mut Builder<'a>) {
         run.go_to(submission);
         run.transcript.diff = Some((run.at, submission.text()));
     }
-    let mut steps = Steps { waiting: VecDeque::new(), has_prompt: false };
+    let mut steps = Steps::default();
     document.get("messages").items().for_each(|message| steps.read(message, run));
     if let Some(index) = steps.waiting.pop_front().filter(|_| run.transcript.status == Status::Complete) {
         run.reply(index, Reply::exited(None, submission.text()));
     }
     run.usage = run.usage.costing(info.at(&["model_stats", "instance_cost"]));
     run.transcript.metrics.duration_s = run.clock.duration();
-    if run.transcript.metrics.turns == Some(0) {
+    if !steps.has_reply && document.is_whole() {
         run.usage.input.get_or_insert(0);
         run.usage.output.get_or_insert(0);
     }
 }
 
+#[derive(Default)]
 struct Steps {
     /// The last reply's commands that have no result yet.
     waiting: VecDeque<usize>,
     has_prompt: bool,
+    has_reply: bool,
 }
 
 impl Steps {
@@ -90,6 +92,7 @@ impl Steps {
         let fenced = if actions.exists() { None } else { only_command(&text.get()) };
         run.say(text);
         self.waiting.clear();
+        self.has_reply = true;
         let mut add = |id, command: Text<'a>, run: &mut Builder<'a>| {
             let action = Action::Shell { command: command.clone(), dialect: Dialect::Posix, cwd: None };
             self.waiting.push_back(run.act(id, "bash", command, action));

@@ -18,13 +18,15 @@ mod mini_swe_agent;
 mod opencode;
 mod patch;
 mod sniff;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod usage;
 
 use builder::{Builder, Family};
 pub(crate) use error::ReadError;
 use format::Format;
-pub(crate) use load::{decode, load};
+pub(crate) use load::{MAX_FILE_BYTES, decode, load};
 pub(crate) use sniff::{Sniff, sniff};
 
 use crate::event::Transcript;
@@ -72,9 +74,9 @@ fn read_file<'a>(text: &'a str, source: Source, parent: &Family<'a>) -> Result<B
             Format::GeminiChat => gemini::chat::read(&mut records, &mut run),
             Format::CursorStream => cursor::read(&mut records, &mut run),
             Format::OpenCodeRun => opencode::read_run(&mut records, &mut run),
-            Format::OpenCodeExport => opencode::read_export(document(&mut records), &mut run),
-            Format::Atif => atif::read(document(&mut records), &mut run),
-            Format::MiniSweAgent => mini_swe_agent::read(document(&mut records), &mut run),
+            Format::OpenCodeExport => read_document(&mut records, &mut run, opencode::read_export)?,
+            Format::Atif => read_document(&mut records, &mut run, atif::read)?,
+            Format::MiniSweAgent => read_document(&mut records, &mut run, mini_swe_agent::read)?,
         }
     }
     match (records.past, format) {
@@ -93,9 +95,29 @@ fn read_file<'a>(text: &'a str, source: Source, parent: &Family<'a>) -> Result<B
     Ok(run)
 }
 
-/// The record of a format that is one JSON document, whole or not.
-fn document<'a, 't>(records: &'t mut Records<'a>) -> Value<'a, 't> {
-    records.skip_to(|record| matches!(format::sign(record), Some(format::Sign::Sure(_))))
+/// For a format that is one JSON document, whole or not. Only its subagents' documents may follow it.
+fn read_document<'a>(
+    records: &mut Records<'a>,
+    run: &mut Builder<'a>,
+    read: fn(Value<'a, '_>, &mut Builder<'a>),
+) -> Result<(), ReadError> {
+    let (mut parts, mut is_first) = (Vec::new(), true);
+    while let Some(document) = records.next_any() {
+        if !format::is_document(document) {
+            continue;
+        }
+        if std::mem::take(&mut is_first) {
+            read(document, run);
+        } else if document.has("parent_trajectory_ref") && parts.len() < atif::MAX_EMBEDDED {
+            let mut part = Builder::new(run.at.source);
+            read(document, &mut part);
+            parts.push(part);
+        } else {
+            return Err(ReadError::SeveralRuns);
+        }
+    }
+    join::join(run, parts);
+    Ok(())
 }
 
 /// Whether a record that broke off could have gone on with the run, unlike the notes that follow its end.

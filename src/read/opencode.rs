@@ -153,7 +153,8 @@ fn usage(tokens: Value<'_, '_>) -> Usage {
         tokens.get("total").count().zip(usage.input).and_then(|(total, input)| total.checked_sub(input));
     let output =
         by_total.filter(|&output| Some(output) >= stated).or(sum(stated, tokens.get("reasoning").count()));
-    Usage { output, ..usage }
+    // One release wrote zeros for every figure.
+    if usage.input == Some(0) && output == Some(0) { Usage::default() } else { Usage { output, ..usage } }
 }
 
 fn call<'a>(part: Value<'a, '_>, run: &mut Builder<'a>) {
@@ -183,7 +184,13 @@ fn call<'a>(part: Value<'a, '_>, run: &mut Builder<'a>) {
     run.reply(index, reply);
 }
 
-pub(super) fn failure(error: Text<'_>) -> Reply<'_> {
+/// For a result that is not marked as an error.
+pub(super) fn is_refusal(result: &Text<'_>) -> bool {
+    result.head(40).trim_start_matches("Error: ").starts_with("The user ")
+        && failure(result.clone()).state == State::Denied
+}
+
+fn failure(error: Text<'_>) -> Reply<'_> {
     let head = error.head(200);
     let state = if ["rejected permission", "specified a rule which prevents"]
         .iter()

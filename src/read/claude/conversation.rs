@@ -17,7 +17,9 @@ pub(super) struct Conversation<'a> {
     unnamed: Usage,
     /// Calls whose refusal was announced before their result.
     denied: HashSet<usize>,
-    pub(super) hooks: Vec<&'a str>,
+    /// The last reply that had not been seen before, until a result arrives.
+    new_reply: &'a str,
+    hooks: Vec<&'a str>,
 }
 
 /// What an event says about whether the main agent has finished.
@@ -48,6 +50,7 @@ impl<'a> Conversation<'a> {
         if !run.by_subagent {
             keep_first(&mut run.transcript.model, model);
             self.last_reply = id;
+            run.transcript.error = None;
         }
         let mut progress = Progress::Working;
         for block in blocks.items().chain(blocks.is_string().then_some(blocks)) {
@@ -64,7 +67,10 @@ impl<'a> Conversation<'a> {
         if id.is_empty() {
             self.unnamed += usage;
         } else {
-            let known = run.family.replies.entry(id).or_default();
+            let known = run.family.replies.entry(id).or_insert_with(|| {
+                self.new_reply = id;
+                usage
+            });
             if (usage.output, usage.input) > (known.output, known.input) {
                 *known =
                     if usage.input >= known.input { usage } else { Usage { output: usage.output, ..*known } };
@@ -75,7 +81,15 @@ impl<'a> Conversation<'a> {
     fn block(&mut self, reply: &'a str, block: Value<'a, '_>, run: &mut Builder<'a>) -> Option<Progress> {
         match block.get("type").tag() {
             "tool_use" | "server_tool_use" | "mcp_tool_use" => {
-                run.call(block.get("id").tag(), block.get("name").tag(), block.get("input"));
+                let (id, tool, input) = (block.get("id").tag(), block.get("name").tag(), block.get("input"));
+                // Behind some gateways, a new reply uses the id of a finished call again.
+                let is_rerun =
+                    reply == self.new_reply && run.find(id).and_then(|index| run.state(index)).is_some();
+                _ = if is_rerun && !reply.is_empty() {
+                    run.new_call(id, tool, input)
+                } else {
+                    run.call(id, tool, input)
+                };
                 return Some(Progress::Working);
             }
             "thinking" => run.add(EventKind::Thinking, block.get("thinking").text()),
@@ -124,6 +138,7 @@ impl<'a> Conversation<'a> {
 
     fn result(&mut self, block: Value<'a, '_>, event: Value<'a, '_>, run: &mut Builder<'a>) {
         run.go_to(block.get("content").or(block));
+        self.new_reply = "";
         let (id, output) = (block.get("tool_use_id").tag(), content(block.get("content")));
         let Some(index) = run.find(id) else {
             return run.add(EventKind::Shown, output);
@@ -145,6 +160,17 @@ impl<'a> Conversation<'a> {
                 run.reply(index, Reply::new(State::Denied, Text::default()));
             }
         }
+    }
+
+    /// Only a start-up hook belongs to the set-up. Which others fire depends on what the agent does.
+    pub(super) fn note_hook(&mut self, name: Value<'a, '_>) {
+        if name.tag().starts_with("SessionStart") || name.tag().starts_with("Setup") {
+            self.hooks.push(name.tag());
+        }
+    }
+
+    pub(super) fn into_hooks(self) -> String {
+        super::sorted_list(self.hooks)
     }
 
     /// The usage of all replies, each taken once.

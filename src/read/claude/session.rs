@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::conversation::{Conversation, Progress, sort_text};
-use super::{model_usage, sorted_list};
+use super::model_usage;
 use crate::event::{Action, EventKind};
 use crate::json::{Records, Value};
 use crate::read::builder::{Builder, Family, content, keep_first};
@@ -95,7 +95,7 @@ impl<'a> Session<'a> {
                 run.add(EventKind::Prompt, prompt);
             }
             kind if kind.contains("hook") => {
-                self.conversation.hooks.push(attachment.get("hookName").tag());
+                self.conversation.note_hook(attachment.get("hookName"));
                 let printed = ["content", "stdout", "blockingError"].map(|key| content(attachment.get(key)));
                 run.add(
                     EventKind::Shown,
@@ -134,7 +134,7 @@ impl<'a> Session<'a> {
             Status::Complete => run.transcript.error = None,
             _ => self.conversation.drop_stale_answer(run),
         }
-        run.transcript.setup.hooks = sorted_list(self.conversation.hooks);
+        run.transcript.setup.hooks = self.conversation.into_hooks();
     }
 }
 

@@ -78,9 +78,9 @@ impl<'a> Stream<'a> {
                     init(event, run);
                 }
             }
-            "hook_started" => self.conversation.hooks.push(event.get("hook_name").tag()),
+            "hook_started" => self.conversation.note_hook(event.get("hook_name")),
             "hook_response" => {
-                self.conversation.hooks.push(event.get("hook_name").tag());
+                self.conversation.note_hook(event.get("hook_name"));
                 let printed = ["output", "stdout", "stderr"].map(|key| event.get(key).text());
                 run.add(
                     EventKind::Shown,
@@ -207,7 +207,7 @@ impl<'a> Stream<'a> {
         metrics.denials = metrics.denials.map(|_| (seen + unseen).max(self.unnamed_denials));
         // Prompts are not echoed, but each begins with an `init`. So does waking up for a background task.
         metrics.interventions = (self.inits == 1 && self.results <= 1).then_some(0);
-        run.transcript.setup.hooks = sorted_list(self.conversation.hooks);
+        run.transcript.setup.hooks = self.conversation.into_hooks();
     }
 }
 

@@ -161,7 +161,7 @@ fn old_call<'a>(id: &'a str, kind: &str, event: Value<'a, '_>, run: &mut Builder
     };
     run.transcript.status = Status::Truncated;
     match (half, run.find(id)) {
-        ("begin", _) => drop(begin(id, kind, event.get("invocation").or(event), run)),
+        ("begin", _) => _ = begin(id, kind, event.get("invocation").or(event), run),
         ("end", Some(index)) => run.reply(index, reply(kind, event)),
         _ => {}
     }

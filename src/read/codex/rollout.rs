@@ -149,7 +149,7 @@ impl<'a> Rollout<'a> {
             }
             // The commands and edits of such a script come as items of their own.
             "custom_tool_call" if name == "exec" && self.is_paginated => {}
-            "custom_tool_call" if name == "exec" => drop(script::add(run, id, item.get("input").text())),
+            "custom_tool_call" if name == "exec" => _ = script::add(run, id, item.get("input").text()),
             "function_call" | "custom_tool_call" | "local_shell_call" | "web_search_call"
             | "tool_search_call" => {
                 let tool = if name.is_empty() { kind } else { name };
@@ -197,9 +197,7 @@ impl<'a> Rollout<'a> {
         self.confirms_prompts = true;
         let last = self.unconfirmed.last().and_then(|&index| run.transcript.events.get(index));
         match last.map(|event| &event.kind) {
-            Some(EventKind::Prompt(text)) if text.contains(prompt.get().trim()) => {
-                drop(self.unconfirmed.pop())
-            }
+            Some(EventKind::Prompt(text)) if text.contains(prompt.get().trim()) => _ = self.unconfirmed.pop(),
             _ => run.add(EventKind::Prompt, prompt),
         }
     }

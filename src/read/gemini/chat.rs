@@ -70,27 +70,32 @@ fn message<'a>(message: Value<'a, '_>, run: &mut Builder<'a>) {
     let parts = message.get("content");
     match message.get("type").tag() {
         "gemini" => reply(message, run),
-        "user" => {
-            run.go_to(parts);
-            let text = content(parts);
-            let head = text.head(64);
-            let kind = if head.trim_start().starts_with("<session_context>") {
-                EventKind::Loaded
-            } else if head.starts_with("<hook_context>")
-                || parts.items().any(|part| part.has("functionResponse"))
-            {
-                EventKind::Shown
-            } else {
-                EventKind::Prompt
-            };
-            run.add(kind, text);
-            run.transcript.status = Status::Truncated;
-        }
+        "user" => prompt(parts, run),
         "error" if run.transcript.status != Status::Complete => {
+            run.transcript.status = Status::Failed;
             run.transcript.error = Some(content(parts).get().into_owned());
         }
         _ => {}
     }
+}
+
+fn prompt<'a>(parts: Value<'a, '_>, run: &mut Builder<'a>) {
+    run.go_to(parts);
+    run.transcript.status = Status::Truncated;
+    let text = content(parts);
+    let head = text.head(64);
+    if head.trim_start().starts_with("<session_context>") {
+        return run.add(EventKind::Loaded, text);
+    }
+    if head.starts_with("<hook_context>") || parts.items().any(|part| part.has("functionResponse")) {
+        return run.add(EventKind::Shown, text);
+    }
+    // The client appends the files that the prompt names with `@`.
+    let files_start = text.get().find("--- Content from referenced files ---");
+    let Some(start) = files_start else { return run.add(EventKind::Prompt, text) };
+    let whole = text.get();
+    run.add(EventKind::Prompt, whole[..start].trim_end().to_owned().into());
+    run.add(EventKind::Shown, whole[start..].to_owned().into());
 }
 
 fn reply<'a>(message: Value<'a, '_>, run: &mut Builder<'a>) {

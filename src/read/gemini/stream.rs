@@ -54,6 +54,7 @@ fn read_event<'a>(kind: &str, event: Value<'a, '_>, run: &mut Builder<'a>) {
             Some(index) => tool_result(index, event, run),
             None => run.add(EventKind::Shown, event.get("output").text()),
         },
+        "error" => run.transcript.error = event.get("message").string(),
         "result" => result(event, run),
         "" if event.has("stats") => {
             // `--output-format json` prints this one object.
@@ -90,12 +91,14 @@ fn tool_result<'a>(index: usize, event: Value<'a, '_>, run: &mut Builder<'a>) {
 fn result(event: Value<'_, '_>, run: &mut Builder<'_>) {
     let (stats, error) = (event.get("stats"), event.get("error"));
     let transcript = &mut run.transcript;
+    // The limit can also come as an `error` event before a result that says `success`.
+    let limit = transcript.error.take().filter(|notice| notice.starts_with("Maximum session turns"));
     transcript.status = match error.get("type").tag() {
-        "FatalTurnLimitedError" => Status::Limit,
+        kind if kind == "FatalTurnLimitedError" || limit.is_some() => Status::Limit,
         _ if error.exists() || event.get("status").tag() == "error" => Status::Failed,
         _ => Status::Complete,
     };
-    transcript.error = error.get("message").string();
+    transcript.error = error.get("message").string().or(limit);
     let duration = seconds(stats.get("duration_ms")).filter(|&seconds| seconds > 0.0);
     transcript.metrics.duration_s = sum_amounts(transcript.metrics.duration_s, duration);
     if transcript.gaps.steps {

@@ -1,0 +1,203 @@
+//! Claude Code's stream, result and session log.
+
+use super::*;
+use crate::location::Source;
+
+fn init() -> Value {
+    json!({"type": "system", "subtype": "init", "session_id": "s", "tools": ["Read", "Bash"], "model": "m"})
+}
+
+fn reply(id: &str, block: Value) -> Value {
+    let usage = json!({"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": 1});
+    json!({"type": "assistant", "message": {"id": id, "model": "m", "content": [block], "usage": usage}})
+}
+
+fn say(id: &str, text: &str) -> Value {
+    reply(id, json!({"type": "text", "text": text}))
+}
+
+fn call(id: &str, name: &str, input: Value) -> Value {
+    reply(id, json!({"type": "tool_use", "id": id, "name": name, "input": input}))
+}
+
+fn bash(id: &str) -> Value {
+    call(id, "Bash", json!({"command": "pytest"}))
+}
+
+fn user(content: impl Into<Value>) -> Value {
+    json!({"type": "user", "message": {"content": content.into()}})
+}
+
+fn output(id: &str, text: &str, is_error: bool) -> Value {
+    user(json!([{"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}]))
+}
+
+fn result(more: Value) -> Value {
+    with(
+        json!({"type": "result", "subtype": "success", "is_error": false, "session_id": "s", "total_cost_usd": 0.5}),
+        more,
+    )
+}
+
+fn stream(events: &[Value]) -> String {
+    lines(&[&[init()], events].concat())
+}
+
+fn log(more: Value, events: &[Value]) -> String {
+    let envelope = with(json!({"sessionId": "s", "parentUuid": null}), more);
+    lines(&events.iter().map(|event| with(event.clone(), envelope.clone())).collect::<Vec<_>>())
+}
+
+fn api_error() -> Value {
+    json!({"type": "assistant", "message": {"id": "e", "model": "<synthetic>", "content": [{"type": "text", "text": "Retry?"}]}})
+}
+
+#[test]
+fn command_result_gives_state_and_exit_code() {
+    let persisted = json!({"stdout": "all of it", "persistedOutputSize": 9});
+    for (text, is_error, details, expected) in [
+        ("Exit code 9 is documented", false, json!({}), "Done 0: Exit code 9 is documented"),
+        ("Exit code 2\n1 failed", true, json!("Error"), "Done 2: 1 failed"),
+        ("Exit code 143\nCommand timed out", true, json!({}), "Interrupted 143: Command timed out"),
+        ("", false, json!({"returnCodeInterpretation": "No matches found"}), "Done"),
+        ("<tool_use_error>Cancelled", true, json!({}), "Error: <tool_use_error>Cancelled"),
+        ("Permission to use Bash", true, json!({}), "Denied: Permission to use Bash"),
+        ("<persisted-output>\nall", false, persisted, "Done 0: all of it"),
+        ("<persisted-output>", false, json!({}), "Done 0: <persisted-output> (cut)"),
+        ("Command running in background with ID: b1.", false, json!({}), "Running"),
+    ] {
+        let text =
+            stream(&[bash("a"), with(output("a", text, is_error), json!({"tool_use_result": details}))]);
+        check(&text, Status::Truncated, &[&format!("Posix pytest => {expected}")]);
+    }
+}
+
+#[test]
+fn background_outcome_reaches_the_call_that_started_it() {
+    let notice = json!({"type": "system", "subtype": "task_notification", "task_id": "b1", "status": "failed", "summary": "failed with exit code 1"});
+    let note = "<task-notification><task-id>b1</task-id><status>completed</status></task-notification>";
+    let polled = "<status>completed</status><exit_code>3</exit_code><output>\n1 failed\n</output>";
+    let task = json!({"task_id": "b1"});
+    for (news, expected) in [
+        (vec![notice], "Done 1"),
+        (vec![user(note)], "Done 0"),
+        (vec![call("b", "TaskOutput", task.clone()), output("b", polled, false)], "Done 3: 1 failed"),
+        (vec![call("b", "TaskStop", task), output("b", "Stopped", false)], "Interrupted"),
+        (
+            vec![call("b", "Read", json!({"file_path": "/t/b1.output"})), output("b", "ok", false)],
+            "Running: ok",
+        ),
+    ] {
+        let started =
+            vec![bash("a"), output("a", "Command running in background with ID: b1. Output", false)];
+        let text = stream(&[started, news].concat());
+        assert_eq!(outline(&parse(&text, &[]).unwrap())[0], format!("Posix pytest => {expected}"));
+    }
+}
+
+#[test]
+fn denial_counts_once_whatever_its_wording() {
+    let notice = json!({"type": "system", "subtype": "permission_denied", "tool_use_id": "a"});
+    let listed = result(json!({"permission_denials": [{"tool_use_id": "a"}, {"tool_use_id": "b"}]}));
+    let text =
+        stream(&[bash("a"), notice, output("a", "No", true), bash("b"), output("b", "Nope", true), listed]);
+    let run = check(&text, Status::Complete, &["Posix pytest => Denied: No", "Posix pytest => Denied: Nope"]);
+    assert_eq!(run.metrics.denials, Some(2));
+}
+
+#[test]
+fn last_result_gives_the_status_and_an_api_error_is_no_answer() {
+    let failure = result(json!({"is_error": true, "result": "Retry?"}));
+    for (end, status) in [
+        (vec![api_error(), failure], Status::Failed),
+        (vec![api_error(), result(json!({"result": "Retry?"}))], Status::Failed),
+        (vec![result(json!({"subtype": "error_max_turns", "is_error": true}))], Status::Limit),
+        (vec![result(json!({"result": ""}))], Status::Complete),
+        (vec![result(json!({})), init()], Status::Truncated),
+    ] {
+        let text = stream(&[vec![say("a", "One."), say("a", "Two.")], end].concat());
+        assert_eq!(answer(&check(&text, status, &["say One.", "say Two."])).as_deref(), Some("One.\nTwo."));
+    }
+}
+
+#[test]
+fn running_totals_count_once_and_survive_a_reset() {
+    let total = |cost: f64, n: u64| {
+        let model = json!({"inputTokens": n, "cacheReadInputTokens": n, "outputTokens": n});
+        result(json!({"total_cost_usd": cost, "num_turns": 2, "modelUsage": {"a": model, "b": model}}))
+    };
+    let text = stream(&[total(0.25, 10), total(0.5, 30), total(0.0, 0), total(0.25, 5)]);
+    let run = check(&text, Status::Complete, &[]);
+    assert_eq!(tokens(&run), [Some(140), Some(70), Some(70)]);
+    assert_eq!((run.metrics.cost_usd, run.metrics.turns), (Some(0.75), Some(8)));
+}
+
+#[test]
+fn stream_without_a_result_has_no_output_total() {
+    let text = stream(&[say("a", "Hm."), bash("a"), bash("a")]);
+    assert_eq!(
+        tokens(&check(&text, Status::Truncated, &["say Hm.", "Posix pytest"])),
+        [Some(100), Some(90), None]
+    );
+}
+
+#[test]
+fn new_reply_may_reuse_a_call_id() {
+    let again =
+        reply("b", json!({"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": "pytest"}}));
+    let text = stream(&[bash("a"), output("a", "Exit code 1", true), again, output("a", "", false)]);
+    check(&text, Status::Truncated, &["Posix pytest => Done 1", "Posix pytest => Done 0"]);
+}
+
+#[test]
+fn result_alone_shows_no_steps() {
+    let text = result(json!({"result": "Done.", "permission_denials": [{"tool_use_id": "a"}]})).to_string();
+    let run = check(&text, Status::Complete, &["say Done."]);
+    assert_eq!(
+        (run.format, run.gaps.steps, run.metrics.tool_calls, run.metrics.denials),
+        ("claude-json", true, None, Some(1))
+    );
+}
+
+#[test]
+fn injected_text_is_no_prompt() {
+    let hook = json!({"type": "attachment", "attachment": {"type": "hook_success", "stdout": "Hook."}});
+    let summary = with(user("Summary."), json!({"isCompactSummary": true}));
+    let text = log(
+        json!({}),
+        &[hook, user("Go."), summary, user("More."), say("a", "Done."), user("<command-name>")],
+    );
+    let expected =
+        ["shown Hook.", "prompt Go.", "loaded Summary.", "prompt More.", "say Done.", "shown <command-name>"];
+    assert_eq!(check(&text, Status::Complete, &expected).metrics.interventions, Some(1));
+    check(&log(json!({}), &[user("Go."), api_error()]), Status::Failed, &["prompt Go."]);
+}
+
+#[test]
+fn subagent_log_joins_at_its_call_and_counts_once() {
+    let report = with(output("a", "Fine.", false), json!({"toolUseResult": {"agentId": "x"}}));
+    let main = log(json!({}), &[user("Go."), call("a", "Agent", json!({})), report, say("z", "Done.")]);
+    let side = |id: &str, events: &[Value]| log(json!({"isSidechain": true, "agentId": id}), events);
+    let joined = [
+        side("w", &[user("Warmup"), say("w", "Ready.")]),
+        side("x", &[user("Test."), bash("b"), say("c", "Fine.")]),
+    ];
+    assert!(parse(&main, &[]).unwrap().gaps.subagent_steps);
+    check(&joined[1], Status::Complete, &["prompt Test.", "Posix pytest", "say Fine."]);
+
+    let run = parse(&main, &joined).unwrap();
+    assert_eq!(
+        outline(&run),
+        ["prompt Go.", "Subagent => Done", "> prompt Test.", "> Posix pytest", "> say Fine.", "say Done."]
+    );
+    assert_eq!(run.calls().next().unwrap().2.outcome.as_ref().unwrap().after, 5);
+    assert_eq!((run.events[3].at.source, run.events[3].at.line), (Source::Joined(1), 2));
+    assert_eq!(
+        (tokens(&run)[0], run.metrics.tool_calls, run.gaps.subagent_steps),
+        (Some(500), Some(2), false)
+    );
+
+    let stated =
+        json!({"type": "cost-state", "totalCostUSD": 0.5, "modelUsage": {"m": {"inputTokens": 600}}});
+    assert_eq!(tokens(&parse(&format!("{main}{stated}"), &joined).unwrap())[0], Some(600));
+}
