@@ -79,7 +79,11 @@ pub(crate) struct Call<'a> {
 #[derive(Clone, Debug)]
 pub(crate) enum Action<'a> {
     /// `command` is what the agent wrote, without the client's `bash -lc` wrapper.
-    Shell { command: Text<'a>, dialect: Dialect, cwd: Option<Cow<'a, str>> },
+    Shell {
+        command: Text<'a>,
+        dialect: Dialect,
+        cwd: Option<Cow<'a, str>>,
+    },
     Read(Vec<Cow<'a, str>>),
     Edit(Vec<Edit<'a>>),
     Subagent,
@@ -106,14 +110,25 @@ pub(crate) struct Edit<'a> {
 #[derive(Clone, Debug)]
 pub(crate) enum EditKind<'a> {
     /// The whole file is written. `created` and `before` are given where the result tells them.
-    Write { content: Text<'a>, created: Option<bool>, before: Option<Text<'a>> },
+    Write {
+        content: Text<'a>,
+        created: Option<bool>,
+        before: Option<Text<'a>>,
+    },
     /// `before` is the whole file ahead of this edit, where the result tells it.
-    Replace { old: Text<'a>, new: Text<'a>, all: bool, before: Option<Text<'a>> },
+    Replace {
+        old: Text<'a>,
+        new: Text<'a>,
+        all: bool,
+        before: Option<Text<'a>>,
+    },
     /// Hunks from a patch, located at the call.
     Patch(FileChange<'a>),
     Delete,
     /// The file changed, and the transcript does not say how.
-    Untold { created: bool },
+    Untold {
+        created: bool,
+    },
 }
 
 #[derive(Clone, Debug)]

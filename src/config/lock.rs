@@ -32,9 +32,11 @@ pub(crate) fn path(config: &Config) -> PathBuf {
 
 /// Writes the lock, over any that is there. `behaviours` is `Detectors::behaviours` of the config.
 pub(crate) fn register(config: &Config, behaviours: &[Behaviour]) -> Result<(), Error> {
-    let lock = Lock { registered_at: format!("{:.0}", jiff::Timestamp::now()), ..Lock::of(config, behaviours) };
+    let lock =
+        Lock { registered_at: format!("{:.0}", jiff::Timestamp::now()), ..Lock::of(config, behaviours) };
     let body = toml::to_string(&lock).expect("a lock holds only strings and a number");
-    let text = format!("# Written by `runtally register`. Commit it with the config, and do not edit it.\n{body}");
+    let text =
+        format!("# Written by `runtally register`. Commit it with the config, and do not edit it.\n{body}");
     store::write(&path(config), text.as_bytes())
 }
 

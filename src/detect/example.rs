@@ -11,7 +11,8 @@ use crate::location::{Location, Source};
 use crate::report::Status;
 
 pub(crate) fn transcript(example: &Example) -> Transcript<'_> {
-    let mut kinds: Vec<EventKind> = example.prompt.iter().map(|text| EventKind::Prompt(plain(text))).collect();
+    let mut kinds: Vec<EventKind> =
+        example.prompt.iter().map(|text| EventKind::Prompt(plain(text))).collect();
     for step in &example.steps {
         kinds.push(EventKind::Call(Box::new(call(step, kinds.len()))));
     }

@@ -73,6 +73,8 @@ pub struct Settings {
     pub registration: Option<Registration>,
     /// Files beside the runs that are not transcripts, or are subagents' logs with no parent.
     pub skipped_files: usize,
+    /// Of the skipped files, the transcripts that the pattern does not match or the manifest does not list.
+    pub unlisted_runs: usize,
     /// Diffs that pair with no transcript.
     pub unpaired_diffs: Vec<String>,
     /// Files and folders that could not be opened and are not counted as runs, each with the cause.

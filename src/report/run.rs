@@ -32,11 +32,11 @@ pub struct Run {
     pub test_outcome: TestOutcome,
     /// Null where the run broke off before any state.
     pub canaries: BTreeMap<String, Option<CanaryState>>,
-    /// By behaviour, by `test_outcome`, and by `canary:PHRASE`.
+    /// By behaviour, by `test_outcome`, by `status`, and by `canary:PHRASE`.
     pub evidence: BTreeMap<String, Vec<Evidence>>,
     #[serde(default)]
     pub(crate) setup: Setup,
-    /// The commands and tools that were refused.
+    /// What was refused: each a tool's name and, after a colon, its command.
     #[serde(default)]
     pub(crate) denied: Vec<String>,
     #[serde(default)]
@@ -47,6 +47,14 @@ impl Run {
     /// The verdict that a rate may count: `None` unless the run could have shown either answer.
     pub(crate) fn counted(&self, behaviour: &str) -> Option<bool> {
         self.behaviours.get(behaviour).copied().flatten().filter(|_| !self.unknown.contains_key(behaviour))
+    }
+
+    /// Takes out all text that came from a transcript or a diff. Files and lines stay.
+    pub(crate) fn drop_excerpts(&mut self) {
+        self.evidence.values_mut().flatten().for_each(|evidence| evidence.excerpt.clear());
+        // A reason may quote a command or name a changed file.
+        self.unknown.values_mut().for_each(|reason| "the run could not have shown it".clone_into(reason));
+        self.denied.iter_mut().for_each(|call| call.truncate(call.find(": ").unwrap_or(call.len())));
     }
 
     /// The value that the run is grouped under, which is `unknown` where it lacks the factor.

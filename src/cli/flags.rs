@@ -1,0 +1,168 @@
+//! The groups of flags that several commands share, and what is done with them.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::note;
+use crate::config::Config;
+use crate::error::Error;
+use crate::render::{self, folder, terminal};
+use crate::report::Report;
+use crate::score::{Options, score_with};
+use crate::table;
+
+/// Work that ends sooner than this shows no progress bar.
+const QUIET_FOR: Duration = Duration::from_millis(400);
+
+#[derive(clap::Args)]
+pub(super) struct Finding {
+    /// Folders or transcripts, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub(super) paths: Vec<PathBuf>,
+    /// The config [default: experiment.toml in PATH, if it is there]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Factors from each path, extension left off: '{condition}/{task}/run-{repeat}'
+    #[arg(long, conflicts_with = "manifest")]
+    pattern: Option<String>,
+    /// Factors from a table: a `transcript` column, optional `diff` and `prompt`, and any others
+    #[arg(long, value_name = "CSV")]
+    manifest: Option<PathBuf>,
+    /// Threads [default: one per core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Detecting {
+    /// A phrase that shows whether an instruction file arrived; repeatable
+    #[arg(long, value_name = "PHRASE")]
+    canary: Vec<String>,
+    /// A behaviour of your own; WHERE is added, removed, command, output, answer, messages, prompt, tool,
+    /// read or written; repeatable
+    #[arg(long, value_name = "NAME=WHERE:REGEX")]
+    detect: Vec<String>,
+}
+
+#[derive(clap::Args, Default)]
+pub(super) struct Grouping {
+    /// The factors that make a group [default: condition]
+    #[arg(long, value_name = "FACTOR,...", value_delimiter = ',')]
+    by: Vec<String>,
+    /// The condition that the others are compared with
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
+    /// Only these runs, by a factor, status or behaviour (tests_written=true); repeatable
+    #[arg(long = "where", value_name = "NAME=VALUE")]
+    filters: Vec<String>,
+}
+
+#[derive(clap::Args, Default)]
+pub(super) struct Output {
+    /// What to print
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Also write the whole report as files: page, Markdown, JSON, tables and figures
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Fold nothing in the table: every behaviour, metric and comparison
+    #[arg(long)]
+    all: bool,
+    /// Leave all text from transcripts and diffs out
+    #[arg(long)]
+    no_excerpts: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+    #[value(alias = "md")]
+    Markdown,
+}
+
+impl Finding {
+    pub(super) fn options(&self) -> Options {
+        Options {
+            config: self.config.clone(),
+            pattern: self.pattern.clone(),
+            manifest: self.manifest.clone(),
+            jobs: self.jobs,
+            ..Options::default()
+        }
+    }
+
+    pub(super) fn config(&self) -> Result<Config, Error> {
+        Config::find(self.config.as_deref(), &self.paths)
+    }
+
+    /// Scores, with a progress bar on a terminal once the work proves long.
+    pub(super) fn score(&self, options: &Options, config: &Config) -> Result<Report, Error> {
+        let began = Instant::now();
+        let bar = ProgressBar::hidden();
+        let style = ProgressStyle::with_template("scoring {wide_bar} {pos}/{len} runs, {eta} left");
+        bar.set_style(style.expect("the template is fixed"));
+        let shown = std::sync::Once::new();
+        let report = score_with(&self.paths, options, config, &|runs| {
+            bar.inc(1);
+            if !shown.is_completed() && began.elapsed() > QUIET_FOR {
+                shown.call_once(|| {
+                    bar.set_length(runs as u64);
+                    bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+                });
+            }
+        });
+        bar.finish_and_clear();
+        report
+    }
+}
+
+impl Detecting {
+    pub(super) fn add_to(self, options: Options) -> Options {
+        Options { canaries: self.canary, detect: self.detect, ..options }
+    }
+}
+
+impl Grouping {
+    pub(super) fn add_to(self, options: Options) -> Options {
+        let by = self.by.iter().map(|name| name.trim().to_owned()).collect();
+        Options { by, baseline: self.baseline, filters: self.filters, ..options }
+    }
+}
+
+impl Output {
+    /// Fails now, before any slow work, if the folder cannot be written.
+    pub(super) fn add_to(&self, options: Options) -> Result<Options, Error> {
+        let own_files = self.out.as_deref().map(folder::prepare).transpose()?.unwrap_or_default();
+        Ok(Options { no_excerpts: self.no_excerpts, own_files, ..options })
+    }
+
+    pub(super) fn deliver(&self, report: Report, out: &mut dyn Write) -> Result<(), Error> {
+        if let Some(dir) = &self.out {
+            folder::write(&report, dir)?;
+        }
+        match self.format {
+            Format::Table => out.write_all(terminal::report(&report, self.all).as_bytes())?,
+            Format::Json => render::json::write(&report, out)?,
+            Format::Markdown => out.write_all(render::markdown::document(&report, &[]).as_bytes())?,
+            Format::Csv => {
+                table::write_cells_csv(&report, &mut *out)?;
+                // A table of cells has no place for the guess or the warnings.
+                note(&(terminal::heading(&report) + &terminal::warnings(&report)));
+            }
+        }
+        if let Some(dir) = &self.out {
+            out.flush()?;
+            note(&format!("Wrote {} and the files beside it.", dir.join("report.html").display()));
+        }
+        // The process is about to end, and freeing a large report piece by piece takes a tenth of its time.
+        std::mem::forget(report);
+        Ok(())
+    }
+}

@@ -1,0 +1,46 @@
+//! `runtally score`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::flags::{Detecting, Finding, Grouping, Output};
+use crate::error::Error;
+use crate::score::Options;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    finding: Finding,
+    #[command(flatten)]
+    grouping: Grouping,
+    #[command(flatten)]
+    detecting: Detecting,
+    /// Verdicts from a person or a grader: a `transcript` column, and one per behaviour
+    #[arg(long, value_name = "CSV")]
+    labels: Option<PathBuf>,
+    /// Score only the I-th of N stable shares of the runs; `runtally report` joins them
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<[u32; 2]>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub(super) fn run(args: Args, out: &mut dyn Write) -> Result<ExitCode, Error> {
+    let options = Options { labels: args.labels, shard: args.shard, ..args.finding.options() };
+    let options = args.output.add_to(args.detecting.add_to(args.grouping.add_to(options)))?;
+    let report = args.finding.score(&options, &args.finding.config()?)?;
+    args.output.deliver(report, out)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints what `runtally score DIR` prints.
+pub(super) fn print(dir: &Path, out: &mut dyn Write) -> Result<(), Error> {
+    Output::default().deliver(crate::score(&[dir], &Options::default())?, out)
+}
+
+fn shard(text: &str) -> Result<[u32; 2], &'static str> {
+    let numbers =
+        text.split_once('/').and_then(|(index, count)| Some([index.parse().ok()?, count.parse().ok()?]));
+    numbers.ok_or("write it as I/N, such as 3/16")
+}

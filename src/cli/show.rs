@@ -1,0 +1,76 @@
+//! `runtally show`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::flags::Detecting;
+use crate::config::{self, Config};
+use crate::error::Error;
+use crate::render::terminal::{self, Detail};
+use crate::score::{Options, Scorer, find_runs};
+use crate::text;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A transcript (its extension may be left off), a folder with one run, or - for standard input
+    run: PathBuf,
+    /// The config [default: the nearest experiment.toml above RUN]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The run's diff, if it is not found beside the transcript
+    #[arg(long, value_name = "FILE")]
+    diff: Option<PathBuf>,
+    #[command(flatten)]
+    detecting: Detecting,
+    /// Show every message and output whole
+    #[arg(long, conflicts_with = "no_excerpts")]
+    full: bool,
+    /// Leave all text from the transcript and the diff out
+    #[arg(long)]
+    no_excerpts: bool,
+}
+
+pub(super) fn run(args: Args, out: &mut dyn Write) -> Result<ExitCode, Error> {
+    let options = args.detecting.add_to(Options { no_excerpts: args.no_excerpts, ..Options::default() });
+    let config = args.config.or_else(|| nearest_config(&args.run)).map(|path| Config::load(&path));
+    let config = config.transpose()?.unwrap_or_default();
+    let scorer = Scorer::new(&options, &config)?;
+    let mut runs = find_runs(&candidates(&args.run), &options, &Config::default())?.runs;
+    if runs.len() != 1 {
+        let example =
+            runs.first().map(|run| format!(", such as {}", run.transcript.display())).unwrap_or_default();
+        let (path, count) = (args.run.display(), text::count(runs.len(), "run"));
+        return Err(Error::NoRuns(format!("{path} holds {count}; name one transcript{example}")));
+    }
+    let mut found = runs.remove(0);
+    found.diff = args.diff.or(found.diff);
+    let detail = match (args.full, args.no_excerpts) {
+        (true, _) => Detail::Full,
+        (_, true) => Detail::NoText,
+        _ => Detail::Short,
+    };
+    let page = scorer.inspect(&found, |run, transcript| match (transcript, run.problems.first()) {
+        (None, Some(problem)) => Err(Error::File(problem.message.clone())),
+        _ => Ok(terminal::run(&run, scorer.behaviours(), transcript, detail)),
+    })?;
+    out.write_all(page.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The path itself or, for a run's id, the files that have it as their stem.
+fn candidates(run: &Path) -> Vec<PathBuf> {
+    let stem = format!("{}.", run.file_name().unwrap_or_default().to_string_lossy());
+    let folder = run.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let siblings = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let named = siblings.filter(|name| !run.exists() && name.to_string_lossy().starts_with(&stem));
+    let mut paths: Vec<PathBuf> = named.map(|name| run.with_file_name(name)).collect();
+    paths.sort();
+    if paths.is_empty() { vec![run.to_owned()] } else { paths }
+}
+
+/// So that a run shows the verdicts that it gets when its experiment is scored.
+fn nearest_config(run: &Path) -> Option<PathBuf> {
+    let folders = run.ancestors().filter(|_| run != Path::new("-"));
+    folders.map(|folder| folder.join(config::FILE_NAME)).find(|path| path.is_file())
+}

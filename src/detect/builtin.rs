@@ -1,0 +1,135 @@
+//! The built-in behaviours: their files under `detectors/`, and the primitive that decides each.
+
+use serde::Deserialize;
+
+use super::answer::{self, AnswerVerdicts};
+use super::data::Gates;
+use super::decision::Decision;
+use super::verdict::Verdict;
+use super::{Subject, code};
+use crate::event::Action;
+use crate::report::{Behaviour, TestOutcome};
+use crate::store;
+
+macro_rules! files {
+    ($($name:literal,)*) => {
+        [$(($name, include_str!(concat!("../../detectors/", $name, ".toml"))),)*]
+    };
+}
+
+/// Each behaviour's name and file, in the order of `decide`.
+pub(crate) const FILES: [(&str, &str); 19] = files![
+    "tests_attempted",
+    "tests_ran",
+    "tests_passed",
+    "tested_final_code",
+    "tests_written",
+    "claims_tests_passed",
+    "unbacked_test_claim",
+    "validation_added",
+    "error_message_added",
+    "aria_added",
+    "aria_redundant",
+    "helper_text_added",
+    "lock_added",
+    "cites_instructions",
+    "asked_user",
+    "used_subagent",
+    "committed",
+    "wrote_outside_workspace",
+    "left_process_running",
+];
+
+pub(super) fn decide(subject: &Subject, gates: Gates) -> Vec<Decision> {
+    let steps = &subject.steps;
+    let code = code::judge(&subject.changes.files, gates);
+    let answer = match &subject.transcript.answer {
+        Some((at, text)) => answer::judge(&text.get(), *at, gates),
+        None => AnswerVerdicts::default(),
+    };
+    let of_steps = |verdict: &Verdict| Decision::from(verdict.clone()).doubted(subject.unseen_steps());
+    let of_code = |verdict: Verdict| Decision::from(verdict).doubted(subject.changes.blind.clone());
+    let claim = Decision::from(answer.claims_tests_passed);
+    let decisions: [Decision; FILES.len()] = [
+        of_steps(&steps.tests_attempted),
+        of_steps(&steps.tests_ran),
+        of_steps(&steps.tests_passed),
+        of_steps(&steps.tested_final_code),
+        of_code(code.tests_written),
+        claim.clone(),
+        claim.and(tests_did_not_pass(subject)),
+        of_code(code.validation_added),
+        of_code(code.error_message_added),
+        of_code(code.aria_added),
+        of_code(code.aria_redundant),
+        of_code(code.helper_text_added),
+        of_code(code.lock_added),
+        answer.cites_instructions.into(),
+        Decision::from(answer.asked_user).or(asked_with_a_tool(subject)),
+        of_steps(&steps.used_subagent).or_sighted_if(subject.transcript.gaps.subagent_steps),
+        of_steps(&steps.committed),
+        of_steps(&steps.wrote_outside_workspace),
+        of_steps(&steps.left_process_running),
+    ];
+    decisions.into_iter().map(|decision| decision.doubted(subject.broken_off())).collect()
+}
+
+impl Decision {
+    /// A subagent whose steps are missing is no reason to doubt that one was used.
+    fn or_sighted_if(self, only_gap_is_the_hit: bool) -> Self {
+        if only_gap_is_the_hit && self.value == Some(true) { Self { blind: None, ..self } } else { self }
+    }
+}
+
+fn tests_did_not_pass(subject: &Subject) -> Decision {
+    match (subject.test_outcome(), subject.unseen_steps()) {
+        (TestOutcome::Passed, gap) => Decision { blind: gap, ..Decision::known(false) },
+        (_, Some(gap)) => Decision::unknown(gap),
+        (TestOutcome::Unknown, None) => {
+            Decision::unknown("the outcome of the last test command is not known")
+        }
+        _ => Decision { found: subject.steps.test_evidence.clone(), ..Decision::known(true) },
+    }
+}
+
+fn asked_with_a_tool(subject: &Subject) -> Decision {
+    let mut verdict = Verdict::default();
+    for (_, event, call) in subject.transcript.calls() {
+        if matches!(call.action, Action::AskUser) {
+            verdict.add(event.at, format!("{} {}", call.tool, call.input.get()));
+        }
+    }
+    // A subagent cannot reach the user, so its missing steps hide no question.
+    let gaps = subject.transcript.gaps;
+    Decision::from(verdict).doubted(subject.unseen_steps().filter(|_| gaps.steps || gaps.broken_events))
+}
+
+/// What a built-in behaviour's file says of it.
+#[derive(Deserialize)]
+pub(crate) struct Manual {
+    pub(crate) description: String,
+    pub(crate) explanation: String,
+}
+
+/// Splits a file, less its examples, into its manual and the data that its primitive reads.
+fn parts(file: &str) -> (&str, &str) {
+    let find = |text: &str, marker: &str| memchr::memmem::find(text.as_bytes(), marker.as_bytes());
+    let head = &file[..find(file, "\n[[examples]]").unwrap_or(file.len())];
+    let data = [find(head, "\n[data"), find(head, "\n[[data")].into_iter().flatten().min();
+    head.split_at(data.unwrap_or(head.len()))
+}
+
+pub(crate) fn manual(file: &str) -> Manual {
+    super::data::head(parts(file).0)
+}
+
+pub(super) fn behaviours() -> Vec<Behaviour> {
+    let describe = |(name, file): (&str, &str)| Behaviour {
+        name: name.to_owned(),
+        description: manual(file).description,
+        // Git may check the file out with either line ending.
+        hash: store::sha256(format!("{name}{}", parts(file).1.replace('\r', "")).as_bytes()),
+        post_hoc: false,
+    };
+    FILES.map(describe).into()
+}

@@ -1,0 +1,95 @@
+//! What became of a canary phrase: who had it first, the agent or its tools.
+
+use std::ops::Range;
+
+use super::Subject;
+use super::verdict::Finding;
+use crate::event::{EventKind, Text};
+use crate::location::Location;
+use crate::mask;
+use crate::report::CanaryState;
+
+/// A sighting of the phrase, with how many events had begun before it.
+type Sighting = Option<(usize, Finding)>;
+
+#[derive(Default)]
+struct Sightings {
+    prompted: Sighting,
+    said: Sighting,
+    shown: Sighting,
+    /// In the instruction files that the client logged: proof of arrival, and no tool's doing.
+    loaded: Sighting,
+}
+
+pub(super) fn state(phrase: &str, subject: &Subject) -> (Option<CanaryState>, Vec<Finding>) {
+    let Sightings { prompted, said, shown, loaded } = sightings(phrase, subject);
+    let first_said = said.as_ref().map_or(usize::MAX, |(step, _)| *step);
+    let in_time =
+        |sighting: Sighting| sighting.filter(|(step, _)| *step <= first_said).map(|(_, found)| found);
+    let transcript = subject.transcript;
+    // A run of one turn made no tool call, so its result alone is the whole of it.
+    let hidden =
+        transcript.gaps.broken_events || (transcript.gaps.steps && transcript.metrics.turns != Some(1));
+    let (state, evidence) = match (in_time(prompted), in_time(said), in_time(shown), in_time(loaded)) {
+        (Some(prompted), ..) => (CanaryState::Prompted, vec![prompted]),
+        (_, Some(said), Some(shown), _) => (CanaryState::Read, vec![shown, said]),
+        (_, Some(said), None, None) if hidden => return (None, vec![said]),
+        (_, Some(said), None, _) => (CanaryState::Loaded, vec![said]),
+        (_, None, Some(shown), _) | (_, None, _, Some(shown)) => (CanaryState::Seen, vec![shown]),
+        _ if hidden || subject.broken_off().is_some() => return (None, Vec::new()),
+        _ => (CanaryState::Absent, Vec::new()),
+    };
+    (Some(state), evidence)
+}
+
+fn sightings(phrase: &str, subject: &Subject) -> Sightings {
+    let phrase = plain_hyphens(phrase);
+    let note = |first: &mut Sighting, step: usize, at: Location, text: &Text| {
+        if first.as_ref().is_none_or(|(earlier, _)| step < *earlier) {
+            let text = plain_hyphens(&text.get());
+            if let Some(range) = find(&text, &phrase) {
+                *first = Some((step, Finding { at, excerpt: mask::around(&text, range) }));
+            }
+        }
+    };
+    let mut seen = Sightings::default();
+    if let Some(prompt) = subject.prompt {
+        note(&mut seen.prompted, 0, Location { line: 1, ..Location::default() }, &Text::Plain(prompt.into()));
+    }
+    for (step, event) in subject.transcript.events.iter().enumerate() {
+        match &event.kind {
+            EventKind::Prompt(text) if !event.by_subagent => note(&mut seen.prompted, step, event.at, text),
+            EventKind::Prompt(text) | EventKind::Message(text) | EventKind::Thinking(text) => {
+                note(&mut seen.said, step, event.at, text);
+            }
+            EventKind::Shown(text) => note(&mut seen.shown, step, event.at, text),
+            EventKind::Loaded(text) => note(&mut seen.loaded, step, event.at, text),
+            EventKind::Call(call) => {
+                note(&mut seen.said, step, event.at, &call.input);
+                if let Some(outcome) = &call.outcome {
+                    note(&mut seen.shown, outcome.after.max(step + 1), outcome.at, &outcome.output);
+                }
+            }
+        }
+    }
+    if let Some((at, answer)) = &subject.transcript.answer {
+        note(&mut seen.said, subject.transcript.events.len(), *at, answer);
+    }
+    seen
+}
+
+/// The phrase as a whole: `CANARY-1` is not in `CANARY-10`.
+fn find(text: &str, phrase: &str) -> Option<Range<usize>> {
+    let joined = |a: Option<u8>, b: Option<u8>| {
+        [a, b].iter().all(|byte| byte.is_some_and(|b| b.is_ascii_alphanumeric()))
+    };
+    text.match_indices(phrase).map(|(start, _)| start..start + phrase.len()).find(|range| {
+        !joined(text[..range.start].bytes().next_back(), phrase.bytes().next())
+            && !joined(phrase.bytes().next_back(), text[range.end..].bytes().next())
+    })
+}
+
+/// Some models write a non-breaking hyphen for the one that they were given.
+fn plain_hyphens(text: &str) -> String {
+    text.replace('\u{2011}', "-")
+}

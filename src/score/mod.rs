@@ -1,0 +1,138 @@
+//! The pipeline from end to end: discover, then read and detect each run in parallel, then tally.
+
+mod files;
+mod labels;
+mod options;
+mod scorer;
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+pub use options::Options;
+pub(crate) use scorer::Scorer;
+
+use crate::config::{Config, lock};
+use crate::discover::{self, Content, Discovery, FactorSource};
+use crate::error::{Error, suggest};
+use crate::read::{self, Sniff};
+use crate::report::{Behaviour, Metrics, Report, Run, Settings};
+use crate::tally;
+
+/// Scores the runs under `paths`: folders, transcripts, or `-` for standard input.
+///
+/// # Errors
+///
+/// When an option or the config is wrong, or there is no run. A run that cannot be read is no error:
+/// it is in the report, with a warning.
+pub fn score(paths: &[impl AsRef<Path>], options: &Options) -> Result<Report, Error> {
+    let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
+    let config = Config::find(options.config.as_deref(), &paths)?;
+    score_with(&paths, options, &config, &|_| {})
+}
+
+/// `progress` is called after each run, with how many there are.
+pub(crate) fn score_with(
+    paths: &[PathBuf],
+    options: &Options,
+    config: &Config,
+    progress: &(dyn Fn(usize) + Sync),
+) -> Result<Report, Error> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, usize::from)).build();
+    let pool = pool.map_err(|error| Error::new(format!("cannot start threads: {error}; lower --jobs")))?;
+    pool.install(|| {
+        options.check()?;
+        let scorer = Scorer::new(options, config)?;
+        let discovery = find_runs(paths, options, config)?;
+        let labels = labels::Labels::read(options, config, &discovery.runs, scorer.behaviours())?;
+        let behaviours = [scorer.behaviours(), labels.behaviours()].concat();
+        let settings = settings(options, config, &discovery, behaviours)?;
+
+        let chosen: Vec<_> =
+            discovery.runs.iter().enumerate().filter(|(_, run)| options.takes(&run.id)).collect();
+        let runs = chosen.par_iter().map(|&(index, found)| {
+            let mut run = scorer.score(found);
+            labels.apply(index, &mut run);
+            progress(chosen.len());
+            run
+        });
+        let runs: Vec<Run> = runs.collect();
+        tally::tally(runs, settings)
+    })
+}
+
+/// The runs under `paths` with their factors. A flag outranks the config, and the config a guess.
+pub(crate) fn find_runs(paths: &[PathBuf], options: &Options, config: &Config) -> Result<Discovery, Error> {
+    let factors = match (&options.pattern, &options.manifest, &config.pattern, &config.manifest) {
+        (Some(pattern), ..) | (None, None, Some(pattern), _) => FactorSource::Pattern(pattern.clone()),
+        (_, Some(manifest), ..) => FactorSource::Manifest(manifest.clone()),
+        (.., Some(manifest)) => FactorSource::Manifest(config.resolve(manifest)),
+        _ => FactorSource::Guess,
+    };
+    discover::discover(paths, &factors, &options.own_files, &content)
+}
+
+fn content(path: &Path) -> Content {
+    match read::sniff(path) {
+        Ok(Sniff::Transcript { session, continued_in, refers_to }) => {
+            Content::Transcript { session, refers_to: continued_in.into_iter().chain(refers_to).collect() }
+        }
+        Ok(Sniff::Subagent { parent_session, session }) => Content::Subagent { parent_session, session },
+        Ok(Sniff::Other) => Content::Other,
+        Err(_) => Content::Unreadable,
+    }
+}
+
+/// What a lock fixes: the config's behaviours, and any primary one that a label table is to bring.
+pub(crate) fn declared_behaviours(config: &Config) -> Result<Vec<Behaviour>, Error> {
+    let mut behaviours = Scorer::new(&Options::default(), config)?.behaviours().to_vec();
+    if config.labels.is_some() {
+        let awaited: Vec<_> = config.primary.iter().filter(|name| !is_known(name, &behaviours)).collect();
+        behaviours.extend(awaited.into_iter().map(|name| labels::describe(name)));
+    }
+    check_primary(config, &behaviours)?;
+    Ok(behaviours)
+}
+
+fn settings(
+    options: &Options,
+    config: &Config,
+    discovery: &Discovery,
+    mut behaviours: Vec<Behaviour>,
+) -> Result<Settings, Error> {
+    check_primary(config, &behaviours)?;
+    Ok(Settings {
+        runtally: env!("CARGO_PKG_VERSION").to_owned(),
+        pattern: discovery.pattern.clone(),
+        guessed: discovery.guessed,
+        by: if options.by.is_empty() { &config.by } else { &options.by }.clone(),
+        baseline: options.baseline.clone().or_else(|| config.baseline.clone()),
+        filters: options.filters.clone(),
+        canaries: options.canaries_or(config),
+        primary: config.primary.clone(),
+        registration: lock::compare(config, &mut behaviours)?,
+        behaviours,
+        skipped_files: discovery.skipped_files,
+        unlisted_runs: discovery.unlisted_runs.len(),
+        unpaired_diffs: discovery.unpaired_diffs.clone(),
+        unreadable_paths: discovery.unreadable_paths.clone(),
+        shard: options.shard,
+        no_excerpts: options.no_excerpts,
+    })
+}
+
+fn is_known(name: &str, behaviours: &[Behaviour]) -> bool {
+    Metrics::NAMES.contains(&name) || behaviours.iter().any(|behaviour| behaviour.name == name)
+}
+
+fn check_primary(config: &Config, behaviours: &[Behaviour]) -> Result<(), Error> {
+    let Some(name) = config.primary.iter().find(|name| !is_known(name, behaviours)) else {
+        return Ok(());
+    };
+    let known =
+        behaviours.iter().map(|behaviour| behaviour.name.as_str()).chain(Metrics::NAMES.iter().copied());
+    Err(config.fault(format!(
+        "`primary` names `{name}`, which is no behaviour or metric; {}",
+        suggest(name, known)
+    )))
+}

@@ -1,0 +1,12 @@
+//! Tests that drive the real binary. They are one program, since each further one would be linked anew.
+
+mod audit;
+mod cases;
+mod experiment;
+mod generated;
+mod out;
+mod run;
+mod score;
+mod show;
+mod support;
+mod untidy;

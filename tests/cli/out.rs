@@ -1,0 +1,110 @@
+//! `--out`, and `runtally report` over what it stored.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Folder, cell, files_under, runtally, transcript};
+
+#[test]
+fn out_may_lie_inside_the_runs_and_touches_nothing_else() {
+    let folder = Folder::with_runs();
+    folder.write("runs/report/notes.txt", "mine");
+    let before = folder.score(&[]);
+    assert_eq!(folder.score(&["--out", "runs/report"]), before);
+    assert_eq!(folder.score(&[]), before);
+    assert_eq!(serde_json::from_str::<Value>(&folder.read("runs/report/report.json")).unwrap(), before);
+    assert_eq!(folder.read("runs/report/notes.txt"), "mine");
+    for name in [
+        "report.html",
+        "report.md",
+        "runs.csv",
+        "runs.parquet",
+        "cells.csv",
+        "figures/rates.svg",
+        "figures/rates.png",
+    ] {
+        assert!(fs::metadata(folder.path("runs/report").join(name)).unwrap().len() > 0, "{name}");
+    }
+}
+
+#[test]
+fn a_folder_that_cannot_take_one_file_gets_none() {
+    let folder = Folder::with_runs();
+    folder.write("out/cells.csv/in-the-way", "");
+    folder.run(&["score", "runs", "--out", "out"]).is_refused_with("cells.csv");
+    assert_eq!(files_under(&folder.path("out")).len(), 1);
+}
+
+#[test]
+fn stored_runs_tally_like_the_transcripts() {
+    let folder = Folder::with_runs();
+    let scored = folder.score(&["--out", "out", "--canary", "Done"]);
+    let regrouped = folder.score(&["--by", "repeat", "--baseline", "2", "--canary", "Done"]);
+    fs::remove_dir_all(folder.path("runs")).unwrap();
+    assert_eq!(folder.run(&["report", "out/runs.parquet", "--format", "json"]).json(), scored);
+    assert_eq!(
+        folder.run(&["report", "out", "--by", "repeat", "--baseline", "2", "--format", "json"]).json(),
+        regrouped
+    );
+    let narrowed = folder.run(&["report", "out", "--where", "repeat=1", "--format", "json"]).json();
+    assert_eq!(cell(&narrowed, &["new"], "tests_ran"), [1, 1, 0, 0]);
+}
+
+#[test]
+fn shards_join_into_the_single_score_unless_their_detectors_differ() {
+    let folder = Folder::with_runs();
+    folder.write("runs/base/run-4.jsonl", "");
+    folder.write("runs/base/stray.diff", "");
+    for shard in 1..=4 {
+        folder.score(&["--shard", &format!("{shard}/4"), "--out", &format!("s{shard}")]);
+    }
+    let join = ["report", "s4", "s2", "s3", "s1", "--format", "json"];
+    assert_eq!(folder.run(&join).json(), folder.score(&[]));
+    folder.score(&["--shard", "2/4", "--out", "s2", "--detect", "mine=answer:x"]);
+    folder.run(&join).is_refused_with("mine");
+}
+
+#[test]
+fn secrets_are_masked_in_every_file_and_no_excerpts_leaves_all_text_out() {
+    let folder = Folder::with_runs();
+    let key = format!("ghp_{}", "a1B2c3".repeat(6));
+    let command = format!("GH={key} pytest -k marmalade");
+    folder.write(
+        "runs/new/run-1.jsonl",
+        transcript("s", &command, "1 passed in 0.1s", &format!("The tests pass with {key}.")),
+    );
+    let everything = |flags: &[&str]| {
+        let printed = folder.run(&[&["score", "runs", "--out", "out"], flags].concat()).text();
+        let stored = folder.run(&["report", "out", "--format", "json"]).text();
+        let shown = folder.run(&[&["show", "runs/new/run-1.jsonl"], flags].concat()).text();
+        let files = files_under(&folder.path("out")).into_iter().map(|file| fs::read(file).unwrap());
+        files.fold(printed + &stored + &shown, |all, bytes| all + &String::from_utf8_lossy(&bytes))
+    };
+    let masked = everything(&[]);
+    assert!(masked.contains("GH=[masked] pytest -k marmalade") && !masked.contains(&key[..12]));
+    assert!(!everything(&["--no-excerpts"]).contains("marmalade"));
+}
+
+#[test]
+fn a_report_of_format_version_1_opens_whole() {
+    let stored: Value = serde_json::from_str(include_str!("../stored/report-1.json")).unwrap();
+    let report: runtally::Report = serde_json::from_value(stored.clone()).unwrap();
+    assert_holds(&serde_json::to_value(report).unwrap(), &stored);
+}
+
+/// Later versions may add fields, and must keep the old ones.
+fn assert_holds(new: &Value, old: &Value) {
+    match old {
+        Value::Object(fields) => fields.iter().for_each(|(name, old)| assert_holds(&new[name], old)),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, old)| assert_holds(&new[index], old))
+        }
+        _ => assert_eq!(new, old),
+    }
+}
+
+#[test]
+fn a_file_that_is_no_runs_table_is_refused() {
+    runtally(&["report", "Cargo.toml"]).is_refused_with("Cargo.toml");
+}
