@@ -1,7 +1,7 @@
 //! Finds the run that a table's cell names: by path or id, whole or by its last parts, in any letter case.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Found;
 use super::file;
@@ -9,13 +9,11 @@ use crate::text;
 
 pub(super) struct Lookup<'a> {
     runs: &'a [Found],
-    /// Each run's absolute path.
-    pub(super) paths: Vec<String>,
     by_path: HashMap<String, usize>,
     /// Runs by their file's stem, in lower case, and by that with each further folder.
     by_ending: HashMap<String, Vec<usize>>,
     /// The folders that a relative path may start from.
-    bases: [std::path::PathBuf; 2],
+    bases: [PathBuf; 2],
 }
 
 impl<'a> Lookup<'a> {
@@ -31,9 +29,9 @@ impl<'a> Lookup<'a> {
                 by_ending.entry(bare[slash + 1..].to_owned()).or_default().push(index);
             }
         }
-        let by_path = paths.iter().cloned().zip(0..).collect();
+        let by_path = paths.into_iter().zip(0..).collect();
         let bases = [working_folder.join(table.parent().unwrap_or(table)), working_folder];
-        Self { runs, paths, by_path, by_ending, bases }
+        Self { runs, by_path, by_ending, bases }
     }
 
     pub(super) fn at(&self, full: &str) -> Option<usize> {

@@ -155,6 +155,9 @@ fn is_reference_word(word: &str) -> bool {
 
 /// `run-2.diff` is not the diff of `run-1.jsonl`, even if the two are alone in their folder.
 fn numbered_apart(run: &File, diff: &File) -> bool {
+    if run.stem() == diff.stem() {
+        return false;
+    }
     let (run, diff) = (core(run, None), core(diff, None));
     let letters = |name| str::chars(name).filter(|c| !c.is_ascii_digit());
     let digits = |name| str::chars(name).filter(char::is_ascii_digit).skip_while(|&digit| digit == '0');

@@ -82,7 +82,9 @@ pub(super) fn list(paths: &[PathBuf], exclude: &[PathBuf]) -> Result<Listing, Er
     }
     walk.roots = folders.iter().map(|folder| folder.real.clone()).collect();
     walk.descend(folders);
-    walk.add_named(named);
+    if !named.is_empty() {
+        walk.add_named(named);
+    }
     while let Some(link) = walk.links.pop_front() {
         walk.follow(link);
     }

@@ -140,6 +140,7 @@ pub(super) fn control_strength(values: &[&str]) -> Option<(bool, usize, usize)> 
         // A task may be called `fix-off-by-one` or `drop-old-api`.
         let words: Vec<&str> = file::words(value).collect();
         let is_control = words.len() == 1
+            || values.len() <= FEW && values.iter().any(|other| are_opposites(&words, other))
             || words.iter().any(|word| file::is_among(word, &["baseline", "without"]))
             || words.len() <= 3 && file::is_among(words[0], &["no", "base", "control"])
             || words
@@ -149,6 +150,14 @@ pub(super) fn control_strength(values: &[&str]) -> Option<(bool, usize, usize)> 
         (is_control && is_few).then_some((length > 1, word, length))
     };
     values.iter().filter_map(strength).min()
+}
+
+/// Whether two names differ only in the first one's control word, as `old-prompt` and `new-prompt` do.
+fn are_opposites(words: &[&str], other: &str) -> bool {
+    let mut differing = words.iter().zip(file::words(other)).filter(|(word, other)| *word != other);
+    words.len() == file::words(other).count()
+        && differing.next().is_some_and(|(word, _)| control_rank(word).is_some())
+        && differing.next().is_none()
 }
 
 /// Whether every value names a model or a client.

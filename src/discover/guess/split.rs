@@ -107,6 +107,18 @@ pub(super) fn split_levels(levels: &mut [Level]) {
         level.pieces = splitter.split(level.names.clone());
         splitter.is_innermost &= level.names.len() == 1;
     }
+    // Folders for the year, the month and the day are one date.
+    let is_digits =
+        |level: &Level, length| level.names.iter().all(|name| name.len() == length && is_number(name));
+    let is_date = |three: &[Level]| {
+        three[0].names.iter().all(|year| year.starts_with("20"))
+            && three.iter().zip([4, 2, 2]).all(|(level, length)| is_digits(level, length))
+    };
+    if let Some(at) = levels.windows(3).position(is_date) {
+        for level in &mut levels[at..at + 3] {
+            level.pieces = vec![Piece::of(Kind::Mark, level.names.clone())];
+        }
+    }
 }
 
 pub(super) fn has_counter(path: &str) -> bool {

@@ -48,6 +48,7 @@ fn conditions_are_found_in_folders() {
         "<cli,mcp-no-search>/<list_labels,view_pr>/run<1,2>/agent_output => {condition}/{task}/run{repeat}/agent_output",
         "<line-1,line-2>/run-<1,2> => {condition}/run-{repeat}",
         "<v1,v2>/<ui,cache> => {condition}/{task}",
+        "eval-<0,1>/<with_skill,old_skill>/transcript => {task}/{condition}/transcript",
         "<A,B>/transcript => {condition}/transcript",
         "<with,no>-<rules,skill>/run-<1,2> => {condition}/run-{repeat}",
         "<rules-on,rules-off>/<go,py>-<easy,hard>/r<1,2> => {condition}/{task}/r{repeat}",
@@ -74,6 +75,7 @@ fn conditions_are_found_in_hyphenated_names() {
         "task-<1,2,3>-<base,new> => {task}-{condition}",
         "<base,new>-task-<a,b>-<1,2> => {condition:base|new}-{task}-{repeat}",
         "<ui,cache>.<control,treated>.<0,1>/transcript => {task}.{condition}.{repeat}/transcript",
+        "<ui,cache>-<before,after>-fix-<1,2> => {task}-{condition}-fix-{repeat}",
         "<base,new> => {condition}",
     ]);
 }
@@ -102,6 +104,7 @@ fn a_flat_folder_of_ids_is_one_condition() {
         "run-<brave-otter,calm-heron,old-fox,shy-elk,wry-owl> => {repeat}",
         "%-1b2c-4d5e-8f90-0123456789ab<,,> => {repeat}",
         "<alpha,beta,gamma> => {repeat}",
+        "2026/06/<13,14>/rollout-%<,> => 2026/06/{batch}/rollout-{repeat}",
         "only => only",
     ]);
 }
