@@ -83,7 +83,8 @@ fn is_hint(scan: &Scan<'_>, element: &Element<'_>) -> bool {
         || is_labelled(&DATA.hints)
         || element.value("role") == Some("tooltip")
     {
-        return !DATA.wrappers.has_end_of(element.name) && !is_labelled(&DATA.wrappers);
+        return !DATA.wrappers.has_end_of(element.name)
+            && !element.labels().any(|label| DATA.wrappers.has_end_of(label));
     }
     let Some(text) = element.text.filter(|text| is_prose(text.text)) else { return false };
     if !matches!(element.name, "p" | "small" | "span" | "div" | "em" | "Text" | "Typography")
@@ -92,8 +93,8 @@ fn is_hint(scan: &Scan<'_>, element: &Element<'_>) -> bool {
         return false;
     }
     // With no telling name, it takes both the place of a hint and its look or its wording.
-    let reads_as_hint =
-        element.name == "small" || is_labelled(&DATA.muted) || DATA.guidance.occur_in(text.text);
+    let looks_like_hint = element.name == "small" || is_labelled(&DATA.muted);
+    let reads_as_hint = looks_like_hint || DATA.guidance.occur_in(text.text);
     let is_in_label = element.parent.is_some_and(|parent| scan.elements[parent].name == "label");
     match element.follows.map(|index| &scan.elements[index]) {
         Some(previous) if is_field(previous) || previous.name == "label" || previous.name.is_empty() => {
@@ -102,7 +103,9 @@ fn is_hint(scan: &Scan<'_>, element: &Element<'_>) -> bool {
                 || (is_paragraph && text.text.ends_with('.'))
         }
         Some(previous) if matches!(previous.name, "h1" | "h2" | "h3" | "h4" | "legend") => {
-            reads_as_hint && element.name != "div" && element.expression.is_none()
+            (looks_like_hint || DATA.guidance.open(text.text))
+                && element.name != "div"
+                && element.expression.is_none()
         }
         _ => element.name == "small" && (is_in_label || DATA.guidance.occur_in(text.text)),
     }

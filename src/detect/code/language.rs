@@ -92,16 +92,10 @@ impl Language {
         use Topic::{Aria, HelperText, Lock, Message, Test, Validation};
         match (self, is_test) {
             (Self::Other | Self::Shell | Self::Sql, true) => &[Test],
-            (_, true)
-            | (Self::Js | Self::Html | Self::Svelte | Self::Python | Self::Go | Self::Rust | Self::Java, _) => {
-                &[]
-            }
-            (
-                Self::Kotlin | Self::CSharp | Self::Swift | Self::C | Self::Dart | Self::Php | Self::Ruby,
-                _,
-            ) => &[Validation, Message],
-            (Self::Shell | Self::Sql, _) => &[Validation, Message, Lock],
-            (Self::Other, _) => &[Test, Validation, Message, Aria, HelperText, Lock],
+            (Self::Other, false) => &[Test, Validation, Message, Aria, HelperText, Lock],
+            (Self::Shell | Self::Sql, false) => &[Validation, Message, Lock],
+            (Self::Swift | Self::C | Self::Dart, false) => &[Validation, Message],
+            _ => &[],
         }
     }
 }

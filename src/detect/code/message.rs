@@ -13,7 +13,7 @@ use super::language::Language;
 use super::net::Signal;
 use super::pattern::Patterns;
 use super::scan::{Element, Kind, Scan};
-use super::words::{Phrases, Words, covers, is_prose, merged};
+use super::words::{Phrases, Words, covers, is_prose, is_sentence, merged};
 use crate::detect::data;
 
 /// A longer text is a page, a prompt or a query, in which any word may occur.
@@ -30,6 +30,7 @@ struct Data {
     constraints: Words,
     about_input: Phrases,
     about_failure: Phrases,
+    requests: Phrases,
     harmless: Phrases,
     not_for_people: Phrases,
     handlers: Patterns,
@@ -114,6 +115,9 @@ pub(super) fn wording(text: &str) -> Wording {
         Wording::Neutral
     } else if DATA.about_input.occur_in(text) {
         Wording::BadInput
+    } else if DATA.requests.open(text) && !text.trim_end().ends_with(':') {
+        // With a colon it asks for the first time.
+        Wording::BadInput
     } else if DATA.about_failure.occur_in(text) {
         Wording::Failure
     } else {
@@ -149,11 +153,18 @@ fn is_message(scan: &Scan<'_>, index: usize, is_on_bad_path: bool) -> bool {
     {
         return false;
     }
+    // `Enter a radius` is a complaint only as the other side of a choice.
+    let is_instruction = text.starts_with("Enter")
+        && !DATA.about_input.occur_in(text)
+        && !matches!(scan.before(index).code(), "?" | ":");
     match destination(scan, index) {
         Destination::Thrown => true,
         Destination::Error => is_readable,
         Destination::Silent => false,
-        Destination::Unclear if is_prose(text) => is_on_bad_path || wording(text) != Wording::Neutral,
+        Destination::Unclear if is_instruction => is_on_bad_path,
+        Destination::Unclear if is_prose(text) => {
+            (is_on_bad_path && is_sentence(text)) || wording(text) != Wording::Neutral
+        }
         Destination::Unclear => {
             (is_on_bad_path && wording(text) != Wording::Neutral)
                 || wording(text) == Wording::BadInput && scan.before(index).is(":")
@@ -172,6 +183,9 @@ enum Destination {
 
 /// Goes outward from a string through the keys, calls and assignment that receive it.
 fn destination(scan: &Scan<'_>, string: usize) -> Destination {
+    if is_rule_message(scan, string) {
+        return Destination::Error;
+    }
     let mut at = string;
     for depth in 0..4 {
         let start = scan.statement_start(at);
@@ -258,6 +272,13 @@ fn is_constraint_message(scan: &Scan<'_>, opener: usize, string: usize) -> bool 
     is_prose(scan.token(string).text)
         && ((is_member && is_argument) || is_keyed)
         && DATA.constraints.has(scan.before(opener).text)
+}
+
+/// As in `required: "Tell us your age"` and `min: { value: 18, message: "Adults only" }`.
+fn is_rule_message(scan: &Scan<'_>, string: usize) -> bool {
+    let key_of = |value: usize| if scan.before(value).is(":") { scan.before(value - 1).text } else { "" };
+    let rule = scan.parent(string).map_or("", key_of);
+    key_of(string) == "required" || (key_of(string) == "message" && DATA.constraints.has(rule))
 }
 
 /// True for an element whose name, class or role says that it shows errors.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::language::Language;
-use super::net::Signal;
+use super::net::{Role, Signal};
 use super::pattern::Patterns;
 use super::scan::{Kind, Scan};
 use super::words::merged;
@@ -22,6 +22,8 @@ struct Data {
     cues: Vec<String>,
     anywhere: Patterns,
     in_test_files: Patterns,
+    skipped: Patterns,
+    fixtures: Patterns,
     frameworks: Patterns,
     tables: Patterns,
     named_rows: Patterns,
@@ -36,7 +38,13 @@ pub(super) fn find(file: &File<'_>, scan: &Scan<'_>, found: &mut Vec<Signal>) {
     let (all, before) = (0..scan.tokens.len(), found.len());
     found.extend(DATA.anywhere.matches(scan).map(|header| case(scan, header)));
     if file.is_test || DATA.frameworks.occur_in(scan, all) {
-        found.extend(DATA.in_test_files.matches(scan).map(|header| case(scan, header)));
+        let line_above = |header: &Range<usize>| scan.line(scan.line(header.start).start.saturating_sub(1));
+        let headers = DATA
+            .in_test_files
+            .matches(scan)
+            .filter(|header| !DATA.fixtures.occur_in(scan, line_above(header)));
+        found.extend(headers.map(|header| case(scan, header)));
+        found.extend(DATA.skipped.matches(scan).map(|header| case(scan, header).role(Role::Trace)));
         found.extend(
             rows(scan)
                 .map(|row| Signal::new(Topic::Test, scan.token(row.start).at, scan.texts(row)).slot("row")),

@@ -110,15 +110,25 @@ pub(super) fn last_part(name: &str) -> &str {
     parts(name).last().unwrap_or_default()
 }
 
-/// True for text that is meant to be read: two words or more, or a script that has no spaces.
+/// True for text that is meant to be read: a word with something after or before it, as in `bad {name}`.
 pub(super) fn is_prose(text: &str) -> bool {
+    // Class lists such as `flex items-center` have a plain word by chance.
+    has_words(text, if text.contains('-') { 2 } else { 1 })
+}
+
+/// True for text that says something by itself, as `Volume: 0` does not.
+pub(super) fn is_sentence(text: &str) -> bool {
+    has_words(text, 2)
+}
+
+/// A script that has no spaces has as many words as are asked for.
+fn has_words(text: &str, least: usize) -> bool {
     let is_word = |piece: &&str| {
         let word = piece.trim_end_matches("\\n").trim_matches(|c: char| ".,:;!?()'\"…".contains(c));
         !word.is_empty() && word.chars().all(|c| c.is_alphabetic() || c == '\'' || c == '’')
     };
     let has_more = text.trim_start().contains(' ');
-    (has_more
-        && text.split_whitespace().take(12).filter(is_word).count() >= if text.contains('-') { 2 } else { 1 })
+    (has_more && text.split_whitespace().take(12).filter(is_word).count() >= least)
         || text.chars().take(40).any(|c| c >= '\u{3040}' && c.is_alphabetic())
 }
 

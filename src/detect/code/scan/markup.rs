@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Attribute, Element, Kind, Language, MAX_DEPTH, Piece, Scanner};
+use super::{Attribute, Element, Kind, Language, MAX_DEPTH, Piece, Scanner, Token};
 
 /// How many open elements a closing tag is matched against.
 const MAX_UNCLOSED: usize = 32;
@@ -216,7 +216,15 @@ impl<'a> Scanner<'a> {
                 (b'<', _) => return false,
                 (b'/', b'/') => self.at = self.find("\n"),
                 (b'/', b'*') => self.skip_past("*/"),
-                (b'{', _) => self.braced_value(),
+                (b'{', _) => {
+                    let (at, first) = (self.at, self.tokens.len());
+                    self.braced_value();
+                    // Svelte's `{required}` is short for `required={required}`.
+                    if let [_, Token { kind: Kind::Word, text: name, .. }, _] = self.tokens[first..] {
+                        let code = Some(first + 1..first + 2);
+                        self.elements[index].attributes.push(Attribute { name, at, value: Some(name), code });
+                    }
+                }
                 _ => {
                     let attribute = self.attribute();
                     self.elements[index].attributes.extend(attribute);

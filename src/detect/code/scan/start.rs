@@ -81,6 +81,11 @@ impl Scanner<'_> {
             .all(|line| line.trim().is_empty() || line.trim() == "*" || line.trim_start().starts_with("* "))
         {
             self.at = self.text.len();
+        } else if self.language == Language::Rust
+            && self.ends_unopened("#\"", "\"#")
+            && begins_in_raw_string(self.text)
+        {
+            self.raw_string(0, "\"#");
         } else if matches!(self.language, Language::Js | Language::Go) && begins_in_template(self.rest()) {
             self.raw_string(0, "`");
         }
@@ -168,6 +173,10 @@ fn begins_in_template(text: &str) -> bool {
             && !after.contains('`')
             && (before.is_empty() || (before.ends_with(['>', '}', '.']) && !before.ends_with("=>")))
     })
+}
+
+fn begins_in_raw_string(text: &str) -> bool {
+    around(text, "\"#").is_some_and(|(_, _, after)| after.bytes().all(|byte| b";,)]".contains(&byte)))
 }
 
 fn begins_in_docstring(text: &str) -> bool {

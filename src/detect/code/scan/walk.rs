@@ -70,7 +70,7 @@ impl<'a> Scan<'a> {
 
     /// The first token of the statement, or of the innermost bracket's content, that this token is in.
     pub(crate) fn statement_start(&self, index: usize) -> usize {
-        let mut start = index;
+        let mut start = self.partner(index).map_or(index, |partner| partner.min(index));
         for _ in 0..MAX_WALK {
             if self.breaks_before(start) || matches!(self.before(start).code(), ";" | "(" | "[" | "{" | "}") {
                 break;

@@ -32,11 +32,14 @@ impl Branch {
 pub(super) fn all<'s>(scan: &'s Scan<'_>) -> impl Iterator<Item = Branch> + 's {
     scan.tokens.iter().enumerate().filter_map(move |(index, token)| match (token.code(), scan.language) {
         ("if" | "elif", Language::Python) => python(scan, index),
+        // A loop that goes on until a value is good.
+        ("while", Language::Python) if scan.token(index + 1).is("not") => python(scan, index),
         ("if" | "elsif" | "unless", Language::Ruby) => Some(ruby(scan, index)),
         ("assert", Language::Python | Language::Java) | ("assert" | "ensure", Language::Rust) => {
             assertion(scan, index)
         }
         ("if" | "guard", Language::Go | Language::Rust | Language::Swift) => braced(scan, index),
+        ("else", Language::Rust) if !scan.before(index).is("}") => Some(let_else(scan, index)),
         ("if" | "elseif", _) if !scan.before(index).is("#") => bracketed(scan, index),
         (
             "?",
@@ -65,6 +68,12 @@ fn braced(scan: &Scan<'_>, start: usize) -> Option<Branch> {
     let condition = first..opener - usize::from(is_inverted);
     let branch = with_paths(scan, start, condition, opener + usize::from(scan.token(opener).is("=>")));
     Some(Branch { is_inverted, ..branch })
+}
+
+/// `let Ok(port) = text.parse() else { ... }`
+fn let_else(scan: &Scan<'_>, keyword: usize) -> Branch {
+    let start = scan.statement_start(keyword.saturating_sub(1));
+    Branch { is_inverted: true, ..with_paths(scan, start, start..keyword, keyword + 1) }
 }
 
 fn with_paths(scan: &Scan<'_>, start: usize, condition: Range<usize>, body: usize) -> Branch {

@@ -142,6 +142,7 @@ fn classify(scan: &Scan<'_>, range: Range<usize>) -> (Test, Option<bool>) {
             (if is_text { Test::Blank } else { Test::Empty }, Some(true))
         }
         None if words().any(|word| DATA.forms.has(word)) => (Test::Form, Some(false)),
+        None if words().any(|word| word == "nil") => (Test::Falsy, Some(true)),
         None if is_trimmed => (Test::Blank, Some(false)),
         None => truth(tokens),
     }
@@ -199,7 +200,7 @@ fn truth(tokens: &[Token<'_>]) -> (Test, Option<bool>) {
         matches!(first, "is" | "has" | "should" | "can" | "show" | "use") && first != name
     });
     if tokens.last().is_some_and(|last| last.is(")"))
-        && !tokens.iter().any(|token| matches!(token.code(), "get" | "len"))
+        && !tokens.iter().any(|token| matches!(token.code(), "get" | "len" | "isset"))
     {
         (Test::Other, None)
     } else if is_question || DATA.flags.has_end_of(name) {

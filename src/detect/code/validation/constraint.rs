@@ -65,6 +65,11 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
             }));
         }
     }
+    for header in DATA.last_resorts.matches(scan) {
+        if outcome::of_tokens(scan, header.end..scan.statement_end(header.end)) == Outcome::Rejects {
+            found.push(signal(scan, header));
+        }
+    }
     for header in DATA.parse_failures.matches(scan) {
         let outcome =
             handler_body(scan, header.clone()).map_or(Outcome::Fails, |body| outcome::of_tokens(scan, body));
@@ -102,6 +107,10 @@ pub(super) fn follows_parse(scan: &Scan<'_>, start: usize, end: usize, outcome: 
                 .iter()
                 .any(|token| matches!(token.code(), "400" | "StatusBadRequest"));
     };
-    outcome == Outcome::Rejects
-        || matches!(origin::of(scan, scan.line(parse.start)), Origin::Input | Origin::Parameter)
+    match origin::of(scan, scan.name_before(parse.start).start..scan.line(parse.start).end) {
+        Origin::Input | Origin::Parameter => true,
+        Origin::Internal => false,
+        Origin::Unseen => outcome >= Outcome::Says,
+        Origin::Computed => outcome == Outcome::Rejects,
+    }
 }

@@ -37,16 +37,21 @@ struct Data {
     sizes: Words,
     flags: Words,
     internal: Words,
+    counters: Words,
+    holders: Words,
+    inputs: Words,
     lookups: Words,
     rejections: Words,
     exits: Words,
     nothing: Words,
+    comparisons: Words,
     missing: Phrases,
     attributes: Words,
     fields: Words,
     sources: Patterns,
     parsers: Patterns,
     parse_failures: Patterns,
+    last_resorts: Patterns,
     constraints: Patterns,
     schemas: Patterns,
     schema_constraints: Patterns,
@@ -86,46 +91,64 @@ fn signal(scan: &Scan<'_>, tokens: Range<usize>) -> Signal {
 }
 
 fn is_check(scan: &Scan<'_>, branch: &Branch, clause: &Clause, outcome: Outcome) -> bool {
-    use Test::{Blank, Bound, Empty, Falsy, Form, Sign, Validity};
+    use Test::{Blank, Bound, Falsy, Flag, Form, Other, Sign, Validity};
     let test = clause.test;
     if test == Test::Failed {
         return outcome >= Outcome::Leaves
             && constraint::follows_parse(scan, branch.start, clause.tokens.end, outcome);
     }
-    let origin = origin::of(scan, clause.tokens.clone());
-    let is_guard = branch.otherwise.is_empty() && clause.bad_if == Some(false);
-    match (origin, outcome) {
+    // Asking a value whether it is valid, as Go's reflection does, says less than handing it to a validator.
+    let is_asked = || scan.before(clause.tokens.end - 1).is("(");
+    match (origin::of(scan, clause.tokens.clone()), outcome) {
+        // A date that must lie in the future is compared with the clock, as a cache's age is.
+        (Origin::Internal, Outcome::Rejects) => {
+            test == Bound && scan.slice(clause.tokens.clone()).iter().any(|token| token.is("now"))
+        }
         (Origin::Internal, _) => false,
         (Origin::Input, _) if test == Validity => true,
-        (Origin::Input, Outcome::Rejects) => true,
-        (Origin::Input, Outcome::Fails | Outcome::Misses) => test != Test::Flag,
-        (Origin::Input, Outcome::Leaves) => matches!(test, Blank | Empty | Falsy | Sign | Bound | Form),
-        (Origin::Input, Outcome::Says) => matches!(test, Blank | Falsy | Sign),
+        (_, Outcome::Rejects) | (Origin::Input, Outcome::Fails | Outcome::Misses) => test != Flag,
+        (_, Outcome::Misses) => false,
+        (Origin::Computed, Outcome::Fails) => test == Validity,
+        (Origin::Computed, _) => false,
+        (Origin::Parameter, Outcome::Fails) => !matches!(test, Flag | Other),
+        (Origin::Unseen, Outcome::Fails) => matches!(test, Validity | Blank | Sign | Bound | Form),
+        (origin, Outcome::Leaves) => is_quiet_check(scan, branch, clause, origin),
+        (Origin::Input, Outcome::Says) => {
+            matches!(test, Blank | Falsy | Sign) || (test == Bound && branch.is_range_check(scan))
+        }
         (Origin::Input, Outcome::Continues) => {
-            (is_guard && matches!(test, Blank | Sign))
+            is_skipped_if_bad(scan, branch, clause)
                 || (matches!(test, Sign | Bound) && outcome::corrects(scan, branch, clause))
         }
-        (_, Outcome::Rejects) => test != Test::Flag,
-        (_, Outcome::Misses) => false,
-        (Origin::Computed, _) => test == Validity && outcome == Outcome::Fails,
-        (Origin::Parameter, Outcome::Fails) => !matches!(test, Test::Flag | Test::Other),
-        (Origin::Parameter, Outcome::Leaves) => {
-            matches!(test, Validity | Blank | Sign | Falsy)
-                && clause.bad_if.is_some()
-                && !outcome::is_recursive(scan, branch)
-                && (!branch.is_expression || matches!(test, Validity | Sign))
-                || (test == Bound && branch.is_range_check(scan))
-                || (test == Form
-                    && branch.otherwise.is_empty()
-                    && !branch.is_expression
-                    && outcome::returns(scan, branch))
-        }
-        (Origin::Unseen, Outcome::Fails) => matches!(test, Validity | Blank | Sign | Bound | Form),
-        (Origin::Unseen, Outcome::Leaves) => {
-            matches!(test, Validity | Blank) || (test == Sign && !outcome::is_recursive(scan, branch))
-        }
-        (_, Outcome::Says | Outcome::Continues) => test == Validity,
+        (_, Outcome::Says | Outcome::Continues) => test == Validity && !is_asked(),
     }
+}
+
+/// Whether a path that only returns, or blanks the result, refuses a value.
+fn is_quiet_check(scan: &Scan<'_>, branch: &Branch, clause: &Clause, origin: Origin) -> bool {
+    let is_statement = !branch.is_expression;
+    let tests_own_state =
+        || scan.slice(clause.tokens.clone()).iter().any(|token| token.is("self") || token.is("this"));
+    let fits = match (clause.test, origin) {
+        (Test::Validity, _) => true,
+        (Test::Blank | Test::Falsy | Test::Sign | Test::Form, Origin::Input) => true,
+        (Test::Empty, Origin::Input) => is_statement,
+        (Test::Bound, Origin::Input) => is_statement || branch.is_range_check(scan),
+        (Test::Sign, Origin::Parameter) => true,
+        (Test::Bound, Origin::Parameter) => branch.is_range_check(scan),
+        (Test::Falsy, Origin::Parameter) => is_statement,
+        (Test::Form, Origin::Parameter) => is_statement && branch.otherwise.is_empty() && !tests_own_state(),
+        (Test::Blank | Test::Sign, _) => is_statement && !tests_own_state(),
+        _ => false,
+    };
+    fits && (origin == Origin::Input || !outcome::is_ordinary_exit(scan, branch))
+}
+
+/// `if (name.trim()) add(name)`. Without the trim, it is how an optional parameter is read.
+fn is_skipped_if_bad(scan: &Scan<'_>, branch: &Branch, clause: &Clause) -> bool {
+    let is_trimmed = || scan.slice(clause.tokens.clone()).iter().any(|token| DATA.trims.has(token.text));
+    let is_for_good_value = branch.otherwise.is_empty() && clause.bad_if == Some(false);
+    is_for_good_value && (clause.test == Test::Sign || (clause.test == Test::Blank && is_trimmed()))
 }
 
 /// A message that is shown, or a button that is disabled, for as long as a value is bad.

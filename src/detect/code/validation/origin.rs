@@ -9,6 +9,9 @@ use crate::detect::code::words::parts;
 /// How many tokens back a name's definition is looked for.
 const REACH: usize = 400;
 
+/// How many assignments a value is followed through.
+const MAX_DEPTH: usize = 2;
+
 /// In rising order of precedence, where a condition has several values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Origin {
@@ -28,11 +31,30 @@ pub(super) fn of(scan: &Scan<'_>, tokens: Range<usize>) -> Origin {
 }
 
 fn of_expression(scan: &Scan<'_>, tokens: Range<usize>, depth: usize) -> Option<Origin> {
-    if DATA.sources.occur_in(scan, tokens.clone()) {
+    if DATA.sources.matches_in(scan, tokens.clone()).any(|source| is_read_directly(scan, source.start)) {
         return Some(Origin::Input);
     }
     let words = tokens.filter(|&index| scan.token(index).kind == Kind::Word).take(8);
     words.filter_map(|index| of_name(scan, index, depth)).max()
+}
+
+/// False for an input that is only the key of a look-up, and for the `.value` of what is no form field.
+fn is_read_directly(scan: &Scan<'_>, source: usize) -> bool {
+    let holder = if scan.token(source).is(".") { scan.before(source).code() } else { "" };
+    let mut calls = std::iter::successors(scan.parent(source), |&opener| scan.parent(opener))
+        .take(3)
+        .take_while(|&opener| scan.token(opener).is("("));
+    let is_key = calls.any(|opener| is_lookup(scan, opener.wrapping_sub(1)));
+    !(is_key || DATA.holders.has_end_of(holder) || DATA.flags.has_end_of(holder))
+}
+
+fn is_lookup(scan: &Scan<'_>, index: usize) -> bool {
+    let token = scan.token(index);
+    let has_variable_key = token.text.eq_ignore_ascii_case("get") && scan.token(index + 2).kind == Kind::Word;
+    token.kind == Kind::Word
+        && (has_variable_key
+            || DATA.lookups.has(token.text)
+            || parts(token.text).next().is_some_and(|verb| DATA.lookups.has(verb)))
 }
 
 /// `None` for a word that is no value, or a constant.
@@ -53,23 +75,27 @@ fn of_name(scan: &Scan<'_>, index: usize, depth: usize) -> Option<Origin> {
                 | "strings"
                 | "math"
                 | "re"
+                | "string"
         )
         && !DATA.nothing.has(name);
-    let defined = is_variable.then(|| of_variable(scan, index, depth));
-    if defined != Some(Origin::Input)
-        && DATA.internal.has_part_of(name)
-        && !(defined == Some(Origin::Parameter) && DATA.flags.has(name))
-    {
+    let bare = name.trim_start_matches('$');
+    match is_variable.then(|| of_variable(scan, index, depth)) {
+        Some(Origin::Input) => Some(Origin::Input),
         // A time-out or an index that a caller passes in is an input like any other.
-        let is_bare_parameter = defined == Some(Origin::Parameter) && !DATA.internal.has(name);
-        return Some(if is_bare_parameter { Origin::Parameter } else { Origin::Internal });
+        Some(Origin::Parameter) if !DATA.internal.has(bare) => Some(Origin::Parameter),
+        _ if DATA.internal.has_part_of(name)
+            || (DATA.counters.has_part_of(name) && !name.starts_with(char::is_uppercase)) =>
+        {
+            Some(Origin::Internal)
+        }
+        Some(Origin::Unseen) if DATA.inputs.has_end_of(name) => Some(Origin::Input),
+        origin => origin,
     }
-    defined
 }
 
 fn of_variable(scan: &Scan<'_>, index: usize, depth: usize) -> Origin {
     let name = scan.token(index).text;
-    if matches!(name, "self" | "this") {
+    if matches!(name, "self" | "this" | "$this") {
         return Origin::Unseen;
     }
     for earlier in (index.saturating_sub(REACH)..index)
@@ -80,6 +106,10 @@ fn of_variable(scan: &Scan<'_>, index: usize, depth: usize) -> Origin {
             return origin;
         } else if let Some(value) = value_given(scan, earlier).filter(|value| value.end <= index) {
             return of_value(scan, value, depth);
+        } else if matches!(scan.token(earlier + 1).code(), "+=" | "-=")
+            || scan.texts(earlier + 1..earlier + 3) == ["-", "-"]
+        {
+            return Origin::Internal;
         } else if matches!(scan.token(earlier + 1).code(), "in" | "of")
             && scan.slice(scan.line(earlier)).iter().any(|token| token.is("for"))
         {
@@ -88,26 +118,22 @@ fn of_variable(scan: &Scan<'_>, index: usize, depth: usize) -> Origin {
     }
     let parameters = scan.heading.split_once('(').map_or("", |(_, parameters)| parameters);
     let is_parameter = !parameters.starts_with('{')
-        && parameters.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        && parameters.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$').any(|word| word == name);
     if is_parameter { Origin::Parameter } else { Origin::Unseen }
 }
 
 fn of_value(scan: &Scan<'_>, value: Range<usize>, depth: usize) -> Origin {
     let value = scan.bounded(value);
-    if DATA.sources.occur_in(scan, value.clone()) || DATA.parsers.occur_in(scan, value.clone()) {
+    let is_read = |source: Range<usize>| is_read_directly(scan, source.start);
+    if DATA.sources.matches_in(scan, value.clone()).any(is_read) {
         return Origin::Input;
     }
-    let is_looked_up = |index: usize| {
-        let has_variable_key =
-            scan.token(index).text.eq_ignore_ascii_case("get") && scan.token(index + 2).kind == Kind::Word;
-        let token = scan.token(index);
-        token.kind == Kind::Word
-            && (has_variable_key
-                || parts(token.text).next().is_some_and(|verb| DATA.lookups.has(verb))
-                || DATA.lookups.has(token.text))
-    };
-    if value.clone().any(is_looked_up) {
+    if value.clone().any(|index| is_lookup(scan, index)) {
         return Origin::Internal;
+    }
+    let inner = if depth < MAX_DEPTH { of_expression(scan, value.clone(), depth + 1) } else { None };
+    if inner != Some(Origin::Internal) && DATA.parsers.occur_in(scan, value.clone()) {
+        return Origin::Input;
     }
     // Trimming a value, or reading a field of it, leaves it what it was.
     let changes = |index: usize| match scan.token(index).code() {
@@ -118,15 +144,11 @@ fn of_value(scan: &Scan<'_>, value: Range<usize>, depth: usize) -> Origin {
         }
         code => matches!(code, "+" | "-" | "*" | "/" | "%"),
     };
-    match of_expression_below(scan, value.clone(), depth) {
+    match inner {
         Some(Origin::Internal) => Origin::Internal,
         Some(origin) if !value.clone().any(changes) => origin,
         _ => Origin::Computed,
     }
-}
-
-fn of_expression_below(scan: &Scan<'_>, value: Range<usize>, depth: usize) -> Option<Origin> {
-    if depth < 2 { of_expression(scan, value, depth + 1) } else { None }
 }
 
 /// The value that the variable at this token was last given.

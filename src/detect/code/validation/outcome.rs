@@ -36,7 +36,9 @@ pub(super) fn of(scan: &Scan<'_>, branch: &Branch, path: &Range<usize>) -> Outco
     let is_one_text = |path: &Range<usize>| path.len() == 1 && scan.token(path.start).kind == Kind::String;
     match outcome {
         // A choice between two texts is a label.
-        Outcome::Says | Outcome::Leaves if is_one_text(&branch.then) && is_one_text(&branch.otherwise) => {
+        Outcome::Continues | Outcome::Says | Outcome::Leaves
+            if is_one_text(&branch.then) && is_one_text(&branch.otherwise) =>
+        {
             Outcome::Continues
         }
         Outcome::Continues if !path.is_empty() && path.len() < 3 && is_nothing(scan, path.start) => {
@@ -171,19 +173,29 @@ pub(super) fn corrects(scan: &Scan<'_>, branch: &Branch, clause: &Clause) -> boo
         && scan.slice(branch.then.clone()).iter().any(|token| token.is("="))
 }
 
-pub(super) fn returns(scan: &Scan<'_>, branch: &Branch) -> bool {
-    scan.slice(branch.then.clone()).iter().any(|token| token.is("return"))
-}
-
-/// True when the function around the branch calls itself, so that an early return is its base case.
-pub(super) fn is_recursive(scan: &Scan<'_>, branch: &Branch) -> bool {
+/// True where an early return is an answer like any other: in a comparison, or as the base case of a recursion.
+pub(super) fn is_ordinary_exit(scan: &Scan<'_>, branch: &Branch) -> bool {
     let is_keyword = |&index: &usize| matches!(scan.token(index).code(), "def" | "fn" | "func" | "function");
-    let defined = (branch.start.saturating_sub(100)..branch.start)
-        .rfind(is_keyword)
-        .map(|keyword| scan.token(keyword + 1).text);
-    let name = defined.or_else(|| scan.heading.split('(').next()?.rsplit(' ').next());
-    let mut after = scan.bounded(branch.start..usize::MAX).take_while(|index| {
-        !is_keyword(index) && !(scan.token(*index).starts_line && scan.indent(*index) == 0)
-    });
-    name.is_some_and(|name| after.any(|index| scan.token(index).is(name) && scan.token(index + 1).is("(")))
+    let of_block = || {
+        Some(scan.before(scan.partner(scan.parent(branch.start)?.checked_sub(1)?)?).text)
+            .filter(|name| !matches!(*name, "if" | "for" | "while" | "switch"))
+    };
+    let of_keyword = || {
+        (branch.start.saturating_sub(100)..branch.start)
+            .rfind(is_keyword)
+            .map(|keyword| scan.token(keyword + 1).text)
+    };
+    let Some(name) =
+        of_keyword().or_else(of_block).or_else(|| scan.heading.split('(').next()?.rsplit(' ').next())
+    else {
+        return false;
+    };
+    let is_within =
+        |index: &usize| !(is_keyword(index) || scan.token(*index).starts_line && scan.indent(*index) == 0);
+    let is_foreign =
+        |call: usize| scan.before(call).is(".") && !matches!(scan.before(call - 1).code(), "self" | "this");
+    let mut after = scan.bounded(branch.start..usize::MAX).take_while(is_within);
+    DATA.comparisons.has(name)
+        || after
+            .any(|index| scan.token(index).is(name) && scan.token(index + 1).is("(") && !is_foreign(index))
 }
