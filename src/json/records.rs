@@ -17,6 +17,8 @@ pub(crate) struct Records<'a> {
     in_stray_line: bool,
     /// Bytes that were scanned and will be scanned again, which bounds the time spent on recovery.
     rescanned: usize,
+    /// How many objects were begun, records or not.
+    scans: usize,
     /// How many objects were found, whole or not.
     pub(crate) count: usize,
     /// The objects are the elements of an array.
@@ -43,8 +45,8 @@ pub(crate) enum Limit {
 impl Limit {
     pub(crate) const DEPTH: usize = 1_000;
     pub(crate) const VALUES: usize = 16_000_000;
-    pub(crate) const RECORDS: usize = 20_000_000;
-    pub(crate) const BAD_LINES: usize = 5_000_000;
+    pub(crate) const RECORDS: usize = 10_000_000;
+    pub(crate) const BAD_LINES: usize = 2_000_000;
 }
 
 impl<'a> Records<'a> {
@@ -61,6 +63,7 @@ impl<'a> Records<'a> {
             repeat: false,
             in_stray_line: false,
             rescanned: 0,
+            scans: 0,
             count: 0,
             in_array: false,
             bad_lines: Vec::new(),
@@ -80,7 +83,7 @@ impl<'a> Records<'a> {
     pub(crate) fn next_any(&mut self) -> Option<Value<'a, '_>> {
         let mut found = std::mem::take(&mut self.repeat);
         while !found {
-            if self.count > Limit::RECORDS {
+            if self.scans > Limit::RECORDS {
                 self.past = Some((Limit::Records, self.cursor.line));
             }
             let line = self.cursor.line;
@@ -115,6 +118,7 @@ impl<'a> Records<'a> {
     /// Scans the object at the cursor, and tells whether it is a record.
     fn object(&mut self) -> bool {
         let start = self.cursor;
+        self.scans += 1;
         match tape::scan(&mut self.cursor, &mut self.tape) {
             // An object in the middle of a stray line is a quotation, or a part of a broken record.
             Ok(()) if self.in_stray_line && !self.at_line_end() => false,

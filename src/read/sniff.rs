@@ -60,7 +60,9 @@ fn judge(path: &Path, text: &str, is_all: bool) -> Result<Option<Sniff>, ReadErr
     let mut likely = None;
     while let Some(record) = records.next_any() {
         match sign(record).filter(|_| is_all || record.is_whole()) {
-            Some(_) if likely.is_none() && is_quoted(text, record.line()) => return Ok(Some(Sniff::Other)),
+            Some(_) if likely.is_none() && !is_named_json(path) && is_quoted(text, record.line()) => {
+                return Ok(Some(Sniff::Other));
+            }
             Some(Sign::Likely(Format::ClaudeSession)) if !is_all => {}
             Some(Sign::Likely(format)) if !record.has("session_id") => {
                 likely = likely.or_else(|| Some(describe(path, format, record)));
@@ -87,7 +89,8 @@ fn is_quoted(text: &str, line: u32) -> bool {
         in_fence ^= before.trim_start().starts_with("```");
         in_diff |= before.starts_with("@@ -");
     }
-    in_fence || in_diff
+    // A transcript that was pasted whole may have come with a fence.
+    in_fence && !text.starts_with("```") || in_diff
 }
 
 fn describe(path: &Path, format: Format, record: Value<'_, '_>) -> Sniff {

@@ -80,7 +80,9 @@ impl<'a> Conversation<'a> {
 
     fn block(&mut self, reply: &'a str, block: Value<'a, '_>, run: &mut Builder<'a>) -> Option<Progress> {
         match block.get("type").tag() {
-            "tool_use" | "server_tool_use" | "mcp_tool_use" => {
+            // The API runs these itself, so they are no calls of the client's.
+            "server_tool_use" | "mcp_tool_use" => run.add(EventKind::Thinking, block.get("input").text()),
+            "tool_use" => {
                 let (id, tool, input) = (block.get("id").tag(), block.get("name").tag(), block.get("input"));
                 // Behind some gateways, a new reply uses the id of a finished call again.
                 let is_rerun =
@@ -94,7 +96,8 @@ impl<'a> Conversation<'a> {
             }
             "thinking" => run.add(EventKind::Thinking, block.get("thinking").text()),
             kind if kind == "text" || block.is_string() => {
-                let (text, known) = (content(block), run.transcript.events.len());
+                let text = if block.is_string() { block.text() } else { block.get("text").text() };
+                let known = run.transcript.events.len();
                 if reply == self.last_spoken && !reply.is_empty() {
                     run.say_more(text)
                 } else {

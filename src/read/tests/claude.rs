@@ -142,6 +142,13 @@ fn stream_without_a_result_has_no_output_total() {
 }
 
 #[test]
+fn block_without_text_is_no_message_and_a_server_tool_no_call() {
+    let blocks =
+        [json!({"type": "text", "text": null}), json!({"type": "server_tool_use", "id": "s", "input": {}})];
+    check(&stream(&blocks.map(|block| reply("a", block))), Status::Truncated, &["think {}"]);
+}
+
+#[test]
 fn new_reply_may_reuse_a_call_id() {
     let again =
         reply("b", json!({"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": "pytest"}}));

@@ -78,7 +78,12 @@ fn named_pipe_is_refused_without_waiting() {
 fn transcript_is_known_by_its_content() {
     let noise = "warning: something\n".repeat(1_000);
     for (format, text) in stories() {
-        for bytes in [text.clone().into_bytes(), gzip(&text), format!("{noise}{text}").into_bytes()] {
+        for bytes in [
+            text.clone().into(),
+            gzip(&text),
+            format!("{noise}{text}").into(),
+            format!("```\n{text}```").into(),
+        ] {
             assert!(matches!(sniffed("output.txt", bytes), Ok(Sniff::Transcript { .. })), "{format}");
         }
     }
@@ -97,7 +102,7 @@ fn tables_logs_and_quotations_are_no_transcripts() {
         &format!("# Notes\n```json\n{event}\n```\n"),
         &format!("From 1a2b\n--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{event}\n"),
     ] {
-        assert_eq!(sniffed("file.json", text).unwrap(), Sniff::Other, "{text}");
+        assert_eq!(sniffed("notes", text).unwrap(), Sniff::Other, "{text}");
     }
 }
 
