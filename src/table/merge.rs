@@ -69,7 +69,8 @@ fn join_shards(mut shards: Vec<Stored>) -> Result<Option<Stored>, Error> {
         let missing: Vec<String> = missing.map(|index| format!("{index}/{count}")).collect();
         let (given, missing) = (given.len(), missing.join(", "));
         return Err(Error::new(format!(
-            "only {given} of {count} shards were given, so runs would be left out; add the rest, starting with {missing}"
+            "only {given} of {count} shards were given, so runs would be left out; add the rest, starting \
+             with {missing}"
         )));
     }
     if let Some(id) = repeated_id(&shards) {

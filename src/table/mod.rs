@@ -1,6 +1,6 @@
 //! The runs as one flat table: Parquet, which reads back to the same runs, and CSV for spreadsheets.
 //!
-//! polars types stay inside this module. It computes nothing: the tally of runs read back is the tally of the score.
+//! polars types stay inside this module. Nothing is computed here.
 
 mod columns;
 mod merge;

@@ -21,7 +21,9 @@ fn runs() -> Vec<Run> {
         "metrics": { "cost_usd": 0.1 + 0.2, "duration_s": 12.0, "turns": 3, "input_tokens": 5_000_000_000_u64 },
         "behaviours": { "tests_ran": true, "committed": false },
         "canaries": { "PELICAN-7": "loaded" },
-        "evidence": { "tests_ran": [{ "file": "base/1.jsonl", "line": 7, "excerpt": "pytest\n\"3 passed\" 日本" }] },
+        "evidence": {
+            "tests_ran": [{ "file": "base/1.jsonl", "line": 7, "excerpt": "pytest\n\"3 passed\" 日本" }],
+        },
         "setup": { "session_id": "s1", "tools": "Bash,Read", "instruction_bytes": 120, "prompt_known": true },
         "denied": ["Bash: make deploy"],
     });
@@ -169,7 +171,8 @@ fn a_newer_format_is_refused() {
 fn the_runs_sheet_tells_names_apart_and_holds_no_formula() {
     let sheet = text(|out| write_runs_csv(&runs(), &settings(), out));
     let expected = [
-        "id,condition,repeat,Tests_Ran,factor_status,status,test_outcome,behaviour_tests_ran,committed,canary:PELICAN-7,",
+        "id,condition,repeat,Tests_Ran,factor_status,status,test_outcome,behaviour_tests_ran,\
+         committed,canary:PELICAN-7,",
         "base/1,base,,,draft,complete,passed,true,false,loaded,0.30000000000000004,12,3,,5000000000,",
         "base/2,base,,,,unreadable,unknown,,,,",
         "new/1,'=1+1,-2,,,truncated,unknown,true,,,",

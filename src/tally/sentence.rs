@@ -76,7 +76,7 @@ impl Parts<'_> {
                 sentence += &format!("; tested alone, these runs would find {change} at 80% power");
             }
             (Direction::CannotTell, None) if contrast.ci[0] < contrast.ci[1] => {
-                sentence += "; these runs are too few to find any difference at 80% power";
+                sentence += "; these runs are too few to find any change from this baseline at 80% power";
             }
             _ => {}
         }

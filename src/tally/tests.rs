@@ -209,7 +209,7 @@ fn sentences_say_more_less_or_cannot_tell() {
     check(
         &[("base", 0, 3), ("new", 3, 3)],
         "x: cannot tell new from base, at 3/3 against 0/3 (+100 points, 95% CI +21 to +100; adjusted p = 0.10); \
-         these runs are too few to find any difference at 80% power.",
+         these runs are too few to find any change from this baseline at 80% power.",
     );
 }
 

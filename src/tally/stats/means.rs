@@ -43,13 +43,6 @@ pub(in crate::tally) fn compare_means(strata: &[Samples], most_shuffles: usize) 
     let (error, freedom) = noise.standard_error().filter(|_| difference.is_finite())?;
     let [t_95, t_80] = t_quantiles(freedom);
     let is_large = sizes[0].min(sizes[1]) > LARGE_ARM;
-    let ci = if is_large || error == 0.0 {
-        [difference - t_95 * error, difference + t_95 * error]
-    } else {
-        // Percentiles alone take the spread of a few runs for the truth, and cover too little.
-        noise.percentiles().map(|it| difference + it * t_95 / Z_95)
-    };
-
     let shuffles = Shuffles::new(strata);
     let detectable = (error > 0.0 && shuffles.least_p() < ALPHA).then_some((t_95 + t_80) * error);
     let (p, test) = if is_large {
@@ -57,8 +50,20 @@ pub(in crate::tally) fn compare_means(strata: &[Samples], most_shuffles: usize) 
     } else {
         (shuffles.p(most_shuffles), "permutation")
     };
+    let ci = if is_large || error == 0.0 {
+        [difference - t_95 * error, difference + t_95 * error]
+    } else {
+        noise.percentiles().map(|offset| interval_end(difference, offset, t_95 / Z_95, p))
+    };
     let varies = strata.iter().flat_map(Samples::sides).flatten().any(|&value| value != strata[0].arm[0]);
     Some(MeanEstimate { estimate: Estimate { difference, ci, p, test, varies }, means, detectable })
+}
+
+/// Percentiles alone take the spread of a few runs for the truth and cover too little, so they are widened.
+/// But an outlier must not widen them across a zero that the permutation test has ruled out.
+fn interval_end(difference: f64, offset: f64, widening: f64, p: f64) -> f64 {
+    let ends = [difference + offset * widening, difference + offset];
+    ends.into_iter().find(|end| p >= ALPHA || end * difference > 0.0).unwrap_or(0.0)
 }
 
 impl Samples {

@@ -29,7 +29,7 @@ pub(super) fn unbalanced<'a>(layout: &'a Layout<'a>, pairs: &[Pair]) -> Vec<Warn
         if pair.strata.task == Role::Confounded {
             apart.add(name, rows);
         } else if layout.compared != "task" && tasks.differ_in_kind() {
-            partial.add(format!("{name} (not both: {})", list(&tasks.unshared(), 3)), rows);
+            partial.add(format!("{name} (only one of them ran {})", list(&tasks.unshared(), 3)), rows);
         } else if layout.compared != "task" && tasks.differ() {
             uneven.add(tasks.describe(), rows);
         } else if ours.max(theirs) >= 2 * ours.min(theirs) && ours.abs_diff(theirs) >= 3 {
@@ -46,14 +46,14 @@ pub(super) fn unbalanced<'a>(layout: &'a Layout<'a>, pairs: &[Pair]) -> Vec<Warn
         }),
         partial.warning("unbalanced", |cases| {
             format!(
-                "{baseline} ran other tasks than {cases}. Comparisons use the shared tasks only, but the table's rates \
-                 pool them all; add task to --by, or add the missing runs."
+                "{baseline} ran other tasks than {cases}. Comparisons use the shared tasks only, but the \
+                 table's rates pool them all; add task to --by, or add the missing runs."
             )
         }),
         uneven.warning("unbalanced", |cases| {
             format!(
-                "The runs are shared out unevenly: {cases}. The thinner side limits what can be found, and runs may \
-                 have been lost; even them out."
+                "The runs are shared out unevenly: {cases}. The thinner side limits what can be found, and \
+                 runs may have been lost; even them out."
             )
         }),
     ];
@@ -72,8 +72,13 @@ pub(super) fn limits(rates: &[RateComparison], settings: &Settings) -> Vec<Warni
         }
         let open: Vec<_> = of_pair.iter().filter(|rate| !rate.contrast.exploratory).filter(is_open).collect();
         let pair = of_pair[0].pair;
-        if let Some(phrase) = weakness(&open, has_primary) {
-            weak.add(format!("{} ({phrase})", pair.arm.name()), &pair.arm.rows);
+        let phrase = weakness(&open, has_primary);
+        // So has one with enough runs of a behaviour that was free to move.
+        if !has_primary && phrase.is_none() && open.iter().any(|rate| rate.contrast.varies) {
+            continue;
+        }
+        if let Some(phrase) = phrase {
+            weak.add_alike(pair.arm.name(), phrase, &pair.arm.rows);
         }
         let at_limit = distinct(
             open.iter().filter(|rate| has_no_room(rate, has_primary)).map(|it| it.behaviour.name.as_str()),
@@ -86,15 +91,15 @@ pub(super) fn limits(rates: &[RateComparison], settings: &Settings) -> Vec<Warni
     let found = [
         weak.warning("underpowered", |cases| {
             format!(
-                "There are too few runs to settle {cases}. A large effect could go unseen, so \"cannot tell\" is no \
-                 evidence against one; `runtally power` gives the runs needed."
+                "There are too few runs to settle {cases}. A large effect could go unseen, so \"cannot \
+                 tell\" is no evidence against one; `runtally power` gives the runs needed."
             )
         }),
         stuck.warning("ceiling", |cases| {
             let limit = if has_primary { "100% or 0%" } else { "100%" };
             format!(
-                "The baseline is already at {limit} for {cases}. That leaves no room to move further; to test for \
-                 that, choose a task on which the baseline varies."
+                "The baseline is already at {limit} for {cases}. That leaves no room to move further; to \
+                 test for that, choose a task on which the baseline varies."
             )
         }),
     ];

@@ -39,8 +39,8 @@ pub(super) fn between_arms(pairs: &[Pair], compared: &str) -> Vec<Warning> {
     let found = kinds.into_iter().filter_map(|(code, what, cases)| {
         cases.warning(code, |cases| {
             format!(
-                "The {what} changes with the {compared}: {cases}. A difference may come from either; run every \
-                 {compared} with the same {what}."
+                "The {what} changes with the {compared}: {cases}. A difference may come from either; run \
+                 every {compared} with the same {what}."
             )
         })
     });
@@ -148,17 +148,19 @@ pub(super) fn within_conditions(conditions: &Conditions) -> Vec<Warning> {
     for (condition, rows) in &conditions.all {
         // Each client has names of its own for its tools and modes.
         for rows in split(rows.iter().copied(), |row| row.client).values() {
-            for (name, part) in PARTS {
-                if let Some((items, odd)) = odd_ones(rows, part) {
-                    cases.add(format!("{name} in {condition} ({items})"), &odd);
-                }
+            let differing = PARTS.into_iter().filter_map(|(name, part)| {
+                odd_ones(rows, part).map(|(items, odd)| (format!("{name}: {items}"), odd))
+            });
+            let (details, odd): (Vec<_>, Vec<_>) = differing.unzip();
+            if !details.is_empty() {
+                cases.add_alike((*condition).to_owned(), details.join("; "), &odd.concat());
             }
         }
     }
     let warning = cases.warning("environment_drift", |cases| {
         format!(
-            "Runs of one condition started with different {cases}. They are not repeats of one set-up; run them \
-             again from a clean config, as `runtally run` does."
+            "The set-up differs between runs within {cases}. They are not repeats of one condition; run \
+             them again from a clean config, as `runtally run` does."
         )
     });
     warning.into_iter().collect()

@@ -62,7 +62,7 @@ fn unreadable(rows: &[Row], settings: &Settings) -> Option<Warning> {
     cases.phrases.extend(settings.unreadable_paths.iter().cloned());
     cases.warning("unreadable", |cases| {
         format!(
-            "Could not read {cases}. What they hold is in no rate, which may bias it; repair or remove them."
+            "Could not read {cases}. What was lost is missing from the counts; repair or remove the files."
         )
     })
 }
@@ -79,8 +79,8 @@ fn broken_off(rows: &[Row]) -> Option<Warning> {
         if causes.phrases.is_empty() { String::new() } else { format!(" ({})", list(&causes.phrases, 2)) };
     cases.warning("incomplete_runs", |cases| {
         format!(
-            "{runs} failed or broke off: {cases}{causes}. What they did not show counts as unknown, which can bias \
-             a comparison if one condition loses more; run them again."
+            "{runs} failed or broke off: {cases}{causes}. What they did not show counts as unknown, which \
+             can bias a comparison if one condition loses more; run them again."
         )
     })
 }
@@ -88,8 +88,8 @@ fn broken_off(rows: &[Row]) -> Option<Warning> {
 fn capped(rows: &[Row]) -> Option<Warning> {
     per_condition(rows, |row| row.run.status == Status::Limit).warning("incomplete_runs", |cases| {
         format!(
-            "A turn or budget cap stopped runs: {cases}. What they had not done by then counts as no; raise the \
-             cap, or leave them out with --where status=complete."
+            "A turn or budget cap stopped runs: {cases}. What they had not done by then counts as no; raise \
+             the cap, or leave them out with --where status=complete."
         )
     })
 }
@@ -99,17 +99,17 @@ fn some_without_diff(rows: &[Row]) -> Option<Warning> {
     let lacks_diff = |row: &Row| row.run.diff.is_none() && row.run.status != Status::Unreadable;
     per_condition(rows, lacks_diff).warning("missing_diff", |cases| {
         format!(
-            "Some runs have no diff while others do: {cases}. Their changes are rebuilt from edit calls, so code \
-             behaviours are more often unknown; save a diff with every run."
+            "Some runs have no diff while others do: {cases}. Their changes are rebuilt from edit calls, so \
+             code behaviours are more often unknown; save a diff with every run."
         )
     })
 }
 
 fn unpaired_diffs(settings: &Settings) -> Option<Warning> {
-    Cases { phrases: settings.unpaired_diffs.clone(), ids: Vec::new() }.warning("unpaired_diff", |cases| {
+    Cases { phrases: settings.unpaired_diffs.clone(), ..Cases::default() }.warning("unpaired_diff", |cases| {
         format!(
-            "No transcript pairs with {cases}. Those changes are not counted; give each diff its transcript's name, \
-             or pair them in a --manifest."
+            "No transcript pairs with {cases}. Those changes are not counted; give each diff its \
+             transcript's name, or pair them in a --manifest."
         )
     })
 }
@@ -126,8 +126,8 @@ fn duplicates(rows: &[Row]) -> Option<Warning> {
     }
     cases.warning("duplicate_run", |cases| {
         format!(
-            "Some runs share a session id: {cases}. A copied or resumed session counts twice and makes a result \
-             look surer than it is; remove the copies."
+            "Some runs share a session id: {cases}. A copied or resumed session counts twice and makes a \
+             result look surer than it is; remove the copies."
         )
     })
 }
@@ -155,10 +155,10 @@ fn post_hoc(settings: &Settings) -> Option<Warning> {
             phrases.push(format!("behaviour {name} was added or changed"));
         }
     }
-    Cases { phrases, ids: Vec::new() }.warning("post_hoc", |cases| {
+    Cases { phrases, ..Cases::default() }.warning("post_hoc", |cases| {
         format!(
-            "Since the config was registered, {cases}. What is chosen after seeing the runs can fit them by chance; \
-             report it as post hoc, and confirm it on new runs."
+            "Since the config was registered, {cases}. What is chosen after seeing the runs can fit them by \
+             chance; report it as post hoc, and confirm it on new runs."
         )
     })
 }

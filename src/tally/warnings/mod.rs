@@ -9,6 +9,8 @@ mod input;
 mod tests;
 mod treatment;
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 
 use super::compare::RateComparison;
@@ -87,6 +89,8 @@ impl<'a> Conditions<'a> {
 #[derive(Default)]
 struct Cases<'a> {
     phrases: Vec<String>,
+    /// Names by what is to be said of them, so that it is said once.
+    alike: BTreeMap<String, Vec<String>>,
     ids: Vec<&'a str>,
 }
 
@@ -96,8 +100,15 @@ impl<'a> Cases<'a> {
         self.ids.extend(rows.iter().map(|row| row.run.id.as_str()));
     }
 
+    fn add_alike(&mut self, name: String, detail: String, rows: &[&'a Row<'a>]) {
+        self.alike.entry(detail).or_default().push(name);
+        self.ids.extend(rows.iter().map(|row| row.run.id.as_str()));
+    }
+
     /// Nothing if there is no case. `message` is given the cases as a list in words.
     fn warning(mut self, code: &str, message: impl FnOnce(String) -> String) -> Option<Warning> {
+        let alike = self.alike.iter().map(|(detail, names)| format!("{} ({detail})", text::list(names, 6)));
+        self.phrases.extend(alike);
         if self.phrases.is_empty() {
             return None;
         }
@@ -111,11 +122,12 @@ impl<'a> Cases<'a> {
     }
 }
 
-/// The commonest values with their counts, as "a x3 and b x1".
+/// The commonest values with their counts, as "a x3 and b".
 fn tallied<'a>(values: impl IntoIterator<Item = &'a str>) -> String {
     let mut counts: Vec<(&str, usize)> = frequencies(values).into_iter().collect();
     counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| natural(a.0, b.0)));
+    let times = |n: usize| if n == 1 { String::new() } else { format!(" x{n}") };
     let phrases: Vec<String> =
-        counts.iter().map(|(value, n)| format!("{} x{n}", text::shorten(value, 60))).collect();
+        counts.iter().map(|&(value, n)| format!("{}{}", text::shorten(value, 60), times(n))).collect();
     text::list(&phrases, 3)
 }

@@ -187,12 +187,12 @@ fn a_client_that_changes_with_the_condition_drifts_unless_it_is_under_test() {
 fn a_set_up_may_differ_between_conditions_but_not_within_one() {
     let equipped = || sound().edit("", |run, _| run.setup.tools = "Bash,Read".into());
     let odd = |change: fn(&mut Run, usize)| equipped().edit("new/ui/opus/4", change);
-    check(odd(|run, _| run.setup.tools += ",Web"), &[("environment_drift", "tools in new (Web)")]);
-    check(odd(|run, _| run.setup.plugins += "lint"), &[("environment_drift", "plugins in new (lint)")]);
-    check(odd(|run, _| run.setup.connectors += "mail"), &[("environment_drift", "connectors in new (mail)")]);
+    check(odd(|run, _| run.setup.tools += ",Web"), &[("environment_drift", "new (tools: Web)")]);
+    check(odd(|run, _| run.setup.plugins += "lint"), &[("environment_drift", "new (plugins: lint)")]);
+    check(odd(|run, _| run.setup.connectors += "mail"), &[("environment_drift", "new (connectors: mail)")]);
     let modes =
         sound().edit("base", |run, at| run.setup.permission_mode = Some(["plan", "default"][at % 2].into()));
-    check(modes, &[("environment_drift", "permission mode in base (default and plan)")]);
+    check(modes, &[("environment_drift", "base (permission mode: default and plan)")]);
     check(odd(|run, _| run.setup.tools.clear()), &[]);
     check(equipped().edit("new", |run, _| run.setup.connectors += "search"), &[]);
 }
@@ -214,7 +214,11 @@ fn arms_of_other_sizes_or_tasks_are_unbalanced() {
 #[test]
 fn too_few_runs_to_find_a_large_difference_are_underpowered() {
     check(Experiment::new(&[("base", 0, 3), ("new", 3, 3)]), &[("underpowered", "even 0% against 100%")]);
-    check(Experiment::new(&[("base", 2, 10), ("new", 0, 10)]), &[("underpowered", "68 points")]);
+    let two_alike = Experiment::new(&[("base", 2, 10), ("new", 0, 10), ("other", 1, 10)]);
+    check(
+        two_alike,
+        &[("underpowered", "new and other (10 against 10 runs need a difference of 68 points)")],
+    );
     check(Experiment::new(&[("base", 20, 40), ("new", 22, 40)]), &[]);
     check(Experiment::new(&[("base", 0, 10), ("new", 0, 10)]), &[]);
 }
@@ -235,6 +239,10 @@ fn a_baseline_with_no_room_to_move_is_a_ceiling() {
     check(Experiment::new(&[("base", 10, 10), ("new", 1, 10)]), &[]);
     let always = |run: &mut Run, _| run.behaviours.extend([("y".into(), Some(true))]);
     check(sound().with_behaviour("y").edit("", always), &[]);
+    let level =
+        |runs| Experiment::new(&[("base", runs / 2, runs), ("new", runs / 2, runs)]).with_behaviour("y");
+    check(level(40).edit("", always), &[]);
+    check(level(10).edit("", always), &[("underpowered", "new"), ("ceiling", "y in base")]);
 }
 
 #[test]

@@ -39,14 +39,15 @@ pub(super) fn warnings(conditions: &Conditions, settings: &Settings) -> Vec<Warn
     let way_out = "put a phrase in the file that the agent must repeat, and score with --canary PHRASE";
     found.extend(level.warning("no_treatment_signal", |cases| {
         format!(
-            "Start-up tokens in {cases} equal those in {baseline}, within the spread between repeats, and nothing \
-             else at start-up differs. The change's arrival cannot be confirmed; to settle it, {way_out}."
+            "Start-up tokens in {cases} equal those in {baseline}, within the spread between repeats, and \
+             nothing else at start-up differs. The change's arrival cannot be confirmed; to settle it, \
+             {way_out}."
         )
     }));
     found.extend(short.warning("no_treatment_signal", |cases| {
         format!(
-            "Against {baseline}, start-up tokens moved far too little for the size of the instructions in {cases}. \
-             Most of the text may not have arrived; run `runtally audit`, or {way_out}."
+            "Against {baseline}, start-up tokens moved far too little for the size of the instructions in \
+             {cases}. Most of the text may not have arrived; run `runtally audit`, or {way_out}."
         )
     }));
     found
@@ -66,8 +67,8 @@ fn canary_missing(conditions: &Conditions, phrase: &str) -> Option<Warning> {
     }
     cases.warning("canary_missing", |cases| {
         format!(
-            "The canary {phrase} loaded in {}, but never in {cases}. If its file was meant to arrive there, those \
-             runs did not test it; `runtally audit` shows why a file does not load.",
+            "The canary {phrase} loaded in {}, but never in {cases}. If its file was meant to arrive there, \
+             those runs did not test it; `runtally audit` shows why a file does not load.",
             list(&loaded, NAMED)
         )
     })
