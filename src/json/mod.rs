@@ -10,5 +10,5 @@ mod text;
 mod value;
 
 pub(crate) use records::{Limit, Records};
-pub(crate) use text::Text;
+pub(crate) use text::{Text, unescape};
 pub(crate) use value::Value;

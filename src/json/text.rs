@@ -137,7 +137,7 @@ impl<'a> FromIterator<Text<'a>> for Text<'a> {
 }
 
 /// Decodes JSON's escapes. Half a surrogate pair or a broken escape becomes U+FFFD.
-pub(super) fn unescape(raw: &str) -> Cow<'_, str> {
+pub(crate) fn unescape(raw: &str) -> Cow<'_, str> {
     let Some(first) = memchr::memchr(b'\\', raw.as_bytes()) else {
         return Cow::Borrowed(raw);
     };

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::tools;
 use super::usage::{Clock, Usage};
 use crate::event::{Action, Call, EditKind, Event, EventKind, Outcome, State, Text, Transcript};
-use crate::json::Value;
+use crate::json::{Value, unescape};
 use crate::location::{Location, Source};
 
 pub(super) const MAX_EVENTS: usize = 4_000_000;
@@ -125,7 +125,7 @@ impl<'a> Builder<'a> {
     /// Adds a call to a tool of the shared table, unless it repeats the last one with this id.
     pub(super) fn call(&mut self, id: &'a str, tool: &'a str, input: Value<'a, '_>) -> usize {
         // Some providers number their calls from zero in each reply, so the id alone proves nothing.
-        let is_same = |call: &Call<'_>| call.tool == tool && call.input.get() == input.text().get();
+        let is_same = |call: &Call<'_>| call.tool == unescape(tool) && call.input.get() == input.text().get();
         if let Some(index) =
             self.find(id).filter(|&index| self.call_at(index).is_some_and(|call| is_same(call)))
         {
@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
     pub(super) fn new_call(&mut self, id: &'a str, tool: &'a str, input: Value<'a, '_>) -> usize {
         self.go_to(input.get("command").or(input));
         let action = tools::action(tool, input, self.at, self.transcript.cwd.as_deref());
-        self.act(id, tool, input.text(), action)
+        self.act(id, unescape(tool), input.text(), action)
     }
 
     /// Adds a call whose action is known.

@@ -149,6 +149,12 @@ fn block_without_text_is_no_message_and_a_server_tool_no_call() {
 }
 
 #[test]
+fn tool_name_is_decoded() {
+    let text = stream(&[call("a", "café", json!({}))]).replace('é', r"\u00e9");
+    assert_eq!(check(&text, Status::Truncated, &["Other"]).calls().next().unwrap().2.tool, "café");
+}
+
+#[test]
 fn new_reply_may_reuse_a_call_id() {
     let again =
         reply("b", json!({"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": "pytest"}}));
