@@ -23,6 +23,7 @@ const MAX_MESSAGE_BYTES: usize = 300;
 #[serde(deny_unknown_fields)]
 struct Data {
     errors: Words,
+    raisers: Words,
     error_displays: Words,
     carriers: Words,
     streams: Words,
@@ -132,8 +133,11 @@ fn is_capitalised_word(text: &str) -> bool {
         && letters.all(char::is_lowercase)
 }
 
-pub(super) fn names_error(name: &str) -> bool {
+/// True for a name that holds errors, or for the call of something that raises one.
+pub(super) fn names_error(scan: &Scan<'_>, index: usize) -> bool {
+    let name = scan.token(index).text;
     DATA.errors.has_part_of(name)
+        || (matches!(scan.token(index + 1).code(), "(" | "!") && DATA.raisers.has(name))
 }
 
 fn is_message(scan: &Scan<'_>, index: usize, is_on_bad_path: bool) -> bool {
@@ -147,8 +151,7 @@ fn is_message(scan: &Scan<'_>, index: usize, is_on_bad_path: bool) -> bool {
     if !(is_readable || could_be_thrown)
         || is_compared
         || is_key
-        || text.contains("</")
-        || text.contains(":\"")
+        || is_program_text(text)
         || DATA.not_for_people.open(text)
     {
         return false;
@@ -170,6 +173,11 @@ fn is_message(scan: &Scan<'_>, index: usize, is_on_bad_path: bool) -> bool {
                 || wording(text) == Wording::BadInput && scan.before(index).is(":")
         }
     }
+}
+
+/// Markup, a Go struct tag or a style sheet.
+fn is_program_text(text: &str) -> bool {
+    ["</", ":\"", ";\n", "; }"].iter().any(|mark| text.contains(mark))
 }
 
 enum Destination {
@@ -246,18 +254,18 @@ fn receiver(scan: &Scan<'_>, start: usize, at: usize) -> Option<Range<usize>> {
 fn destination_of(scan: &Scan<'_>, name: Range<usize>) -> Destination {
     let is_outer = |&index: &usize| scan.parent(index) == scan.parent(name.start);
     let is_name = |&index: &usize| matches!(scan.token(index).kind, Kind::Word | Kind::String);
-    let Some(last) =
-        scan.bounded(name.clone()).filter(is_outer).rfind(is_name).map(|index| scan.token(index).text)
-    else {
+    let Some(last_index) = scan.bounded(name.clone()).filter(is_outer).rfind(is_name) else {
         return Destination::Unclear;
     };
-    let first = scan.token(name.start).text;
-    let has_error = || scan.slice(name.clone()).iter().any(|token| names_error(token.text));
+    let (first, last) = (scan.token(name.start).text, scan.token(last_index).text);
+    let has_error = || scan.bounded(name.clone()).any(|index| names_error(scan, index));
     if DATA.silent.has_end_of(last) && first != "errors" || DATA.silent.has(first) && name.len() == 1 {
         Destination::Silent
     } else if DATA.streams.has(first) {
         Destination::Unclear
-    } else if names_error(last) || (has_error() && (DATA.carriers.has(last) || first.ends_with("rrors"))) {
+    } else if names_error(scan, last_index)
+        || (has_error() && (DATA.carriers.has(last) || first.ends_with("rrors")))
+    {
         Destination::Error
     } else {
         Destination::Unclear
@@ -289,7 +297,9 @@ pub(super) fn is_error_display(element: &Element<'_>) -> bool {
     (element.is_component()
         && DATA.error_displays.has_part_of(element.name)
         && !element.name.ends_with("Boundary"))
-        || (element.is_component() && element.name.contains("lert") && variant.is_some_and(is_error))
+        || (element.is_component()
+            && element.name.contains("lert")
+            && matches!(variant, Some("error" | "danger" | "destructive")))
         || element.labels().flat_map(|label| label.split(' ')).any(is_error)
 }
 

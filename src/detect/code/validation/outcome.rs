@@ -113,7 +113,7 @@ fn of_token(scan: &Scan<'_>, index: usize) -> Outcome {
         Kind::Word if token.text.len() > 7 && DATA.missing.occur_in(token.text) => Outcome::Misses,
         Kind::Word if DATA.rejections.has_part_of(token.text) => Outcome::Rejects,
         Kind::Word
-            if DATA.exits.has(token.text) || (token.text != "err" && message::names_error(token.text)) =>
+            if DATA.exits.has(token.text) || (token.text != "err" && message::names_error(scan, index)) =>
         {
             Outcome::Fails
         }
