@@ -26,6 +26,9 @@ const RULE_FOLDERS: [&str; 4] = [".claude/rules/", ".cursor/rules/", ".github/in
 /// Agents do read these parts of `.agents/`, though not as instructions.
 const OTHER_USES: [&str; 2] = [".agents/skills/", ".agents/plugins/"];
 
+/// What these folders hold is not this checkout's own.
+const FOREIGN: [&str; 3] = [".git", "node_modules", ".claude/worktrees"];
+
 #[derive(Default)]
 pub(super) struct Inventory {
     /// The files that git tracks or would track.
@@ -62,7 +65,7 @@ impl Inventory {
     fn walk(&mut self, repository: &Path) {
         let mut walk = ignore::WalkBuilder::new(repository);
         walk.standard_filters(false).git_ignore(true).git_exclude(true).require_git(false);
-        walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
+        walk.filter_entry(|entry| !FOREIGN.iter().any(|name| entry.path().ends_with(name)));
         for entry in walk.build().flatten() {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             if is_folder { &mut self.folders } else { &mut self.files }.insert(entry.into_path());

@@ -17,8 +17,14 @@ pub(super) fn check(site: &Site, path: &Path) -> Option<Finding> {
         ),
         Probe::Unreadable(cause, _) => finding(Code::SkippedFile)
             .says(format!("None of it arrives, since it cannot be read: {cause}."), "Make it a regular, readable file."),
-        Probe::File(file) if !file.is_text() => finding(Code::NotText).says(
-            "It is binary, UTF-16 or otherwise not UTF-8, so an agent that loads it gets garbled text.",
+        Probe::File(file) if !file.is_text() && !file.raw.contains(&0) => {
+site.finding(Code::NotText, Severity::Warning, path).says(
+"It is not UTF-8, so an agent that loads it gets U+FFFD in place of some characters.",
+"Save it as UTF-8.",
+)
+}
+Probe::File(file) if !file.is_text() => finding(Code::NotText).says(
+            "It is binary or UTF-16, so an agent that loads it gets garbled text.",
             "Save it as UTF-8.",
         ),
         Probe::File(file) if is_link_as_text(site, path, &file) => finding(Code::SymlinkAsText).at(1).says(

@@ -68,6 +68,13 @@ fn only_top_level_comment_blocks_are_stripped() {
 }
 
 #[test]
+fn older_versions_lose_link_definitions_beside_any_comment() {
+    let sent = ["a <!-- x -->\r\n\r\n[r]: b\r\n\r\nc", "a\n\n[r]: b"]
+        .map(|text| Document::parse(text).without_comments_or_definitions(text));
+    assert_eq!(sent, ["a <!-- x -->\n\nc", "a\n\n[r]: b"]);
+}
+
+#[test]
 fn an_unclosed_fence_is_found_at_its_opening_line() {
     let lines = ["a\n````\n```\nb", "```\n```", "> ~~~\n> a\n> ~~~", "    ```\n", "```"]
         .map(|text| Document::parse(text).unclosed_fence);
@@ -78,7 +85,9 @@ proptest! {
     #![proptest_config(crate::audit::seeded(512))]
 
     #[test]
-    fn stripping_never_adds_text(text in "(<!--|-->|```|---|\n|\r\n|\r|- |> |\t|  |\\\\|@a|é|\\*|`|&amp;|<b>|\\[|\\]){0,24}") {
-        prop_assert!(Document::parse(&text).without_comments(&text).len() <= text.len());
+    fn stripping_never_adds_text(text in "(<!--|-->|```|---|\n|\r\n|\r|- |> |\t|  |\\\\|@a|é|\\*|`|&amp;|<b>|\\[|\\]|\\[r\\]: ){0,24}") {
+        let document = Document::parse(&text);
+        prop_assert!(document.without_comments(&text).len() <= text.len());
+        prop_assert!(document.without_comments_or_definitions(&text).len() <= text.len());
     }
 }

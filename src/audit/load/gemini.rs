@@ -20,7 +20,7 @@ use crate::audit::{Source, State};
 const MAX_HOPS: usize = 5;
 const MAX_SCANNED_FOLDERS: usize = 200;
 /// A file arrives as often as it is imported, so a few files can multiply without practical end.
-const MAX_EXPANSIONS: usize = 5_000;
+const MAX_REPEATS: usize = 5_000;
 
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|[ \t\r\n])@([./A-Za-z][^ \t\r\n]*)").expect("the pattern is valid"));
@@ -47,7 +47,8 @@ pub(super) fn load(load: &mut Load) {
         started: HashSet::new(),
         importers: Vec::new(),
         imports: HashMap::new(),
-        expansions: 0,
+        repeats: 0,
+        missed: HashSet::new(),
     };
     gemini.load.source = Source::User;
     for path in home.iter().flat_map(|home| user_files(gemini.load, home)).collect::<Vec<_>>() {
@@ -97,7 +98,10 @@ struct Gemini<'l, 'a> {
     /// The real files that may not be imported again: the chain so far or, in the flat format, all so far.
     importers: Vec<PathBuf>,
     imports: HashMap<PathBuf, Rc<[Import]>>,
-    expansions: usize,
+    /// The imports followed in files that had arrived before.
+    repeats: usize,
+    /// The importers and targets that were reported as missing.
+    missed: HashSet<(PathBuf, PathBuf)>,
 }
 
 impl Gemini<'_, '_> {
@@ -136,6 +140,14 @@ impl Gemini<'_, '_> {
 
     fn expand(&mut self, path: &Path, file: &File, root: &Path, reason: &str) {
         self.load.deliver(path, trim(&file.text), reason);
+        if let Some(known) = self.imports.get(&file.real) {
+            self.repeats += known.len();
+            if self.repeats > MAX_REPEATS {
+                return self
+                    .load
+                    .note("The imports multiply too far to follow, so the total is a lower bound.");
+            }
+        }
         self.importers.push(file.real.clone());
         let imports = self.imports.entry(file.real.clone()).or_insert_with(|| imports(file).into()).clone();
         for import in imports.iter() {
@@ -148,13 +160,11 @@ impl Gemini<'_, '_> {
 
     fn import(&mut self, from: Origin, root: &Path) {
         let target = self.load.site.resolve(parent(from.path), &from.import.target);
-        self.expansions += 1;
-        if self.expansions > MAX_EXPANSIONS {
-            self.load.note("The imports multiply too far to follow, so the total is a lower bound.");
-            return self.load.withhold(&target, State::Unknown, "the imports multiply too far to follow");
-        }
         if matches!(self.load.site.disk.probe(&target), Probe::Absent | Probe::Folder) {
-            return self.load.missing_import(from, &target);
+            if self.missed.insert((from.path.to_owned(), target.clone())) {
+                self.load.missing_import(from, &target);
+            }
+            return;
         }
         let Some(file) = self.load.open(&target) else { return };
         if self.importers.contains(&file.real) {

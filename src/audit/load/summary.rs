@@ -92,10 +92,10 @@ impl Load<'_> {
             }
             _ => return,
         };
+        let share = if largest.delivered == bytes { "all".to_owned() } else { grouped(largest.delivered) };
         let message = format!(
-            "{} bytes load at start-up, {} of them from this file: an estimated {} to {} tokens, {} to {} of a {}-token window. {effect}",
+            "{} bytes load at start-up, {share} of them from this file: an estimated {} to {} tokens, {} to {} of a {}-token window. {effect}",
             grouped(bytes),
-            grouped(largest.delivered),
             grouped(tokens.low),
             grouped(tokens.high),
             percent(tokens.low, window),

@@ -19,7 +19,7 @@ const LARGE_FILE_BYTES: u64 = 40_000;
 /// The safest first, which is also the order in which they are made.
 pub(super) fn steps(site: &Site, loads: &[Load], findings: &[Finding]) -> Vec<Step> {
     let mut steps = mends(site, findings);
-    steps.extend(new_links(site));
+    steps.extend(new_links(site).filter(|_| site.options.agents.contains(&Agent::Claude)));
     for agents in agents_files(site) {
         steps.extend(
             ["CLAUDE.md", "GEMINI.md"].into_iter().filter_map(|name| pair(site, agents, name, findings)),
@@ -130,7 +130,9 @@ fn pair(site: &Site, agents: &Path, name: &str, findings: &[Finding]) -> Option<
     if !own_lines.say_nothing()
         && (own_lines.found_in(&shared_lines).is_copy() || shared_lines.found_in(&own_lines).is_copy())
     {
-        let summary = format!("{from} and {to} are copies that disagree. A person must merge them.");
+        let summary = format!(
+            "{from} and {to} are copies that differ in their lines or their order. A person must merge them."
+        );
         return Some(Step::new(site, "merge", Risk::High, summary, link).needing(Approval::Refused));
     }
     let is_mended = findings.iter().any(|f| f.file == path && mendable(site, f) == Some(agents));

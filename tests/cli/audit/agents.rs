@@ -108,6 +108,13 @@ fn gemini_imports_from_all_but_backticks_and_as_often_as_asked() {
 }
 
 #[test]
+fn imports_that_multiply_end_in_a_lower_bound() {
+    let many = |name: &str| format!("@{name}\n").repeat(100);
+    let files = json!({"GEMINI.md": many("a"), "a": many("b"), "b": many("c"), "c": many("d"), "d": many("e"), "e": "e"});
+    assert!(Layout::new(&files).text("--agent gemini").contains("lower bound"));
+}
+
+#[test]
 fn opencode_takes_every_copy_of_the_first_name_nearest_first() {
     check(
         json!({"CLAUDE.md": "c\n", "a/CLAUDE.md": "a", "a/b/AGENTS.md": "", "~/.claude/CLAUDE.md": "u"}),

@@ -53,7 +53,11 @@ fn a_large_drifted_copy_has_the_right_figures() {
             "error",
             "32,768 of 347,256 bytes arrive (9.4%). The last line that arrives is 310 of 3276: \"both 000000000\"",
         ),
-        ("over-window", "error", "603,457 of them from this file: an estimated 150,865 to 287,361 tokens"),
+        (
+            "over-window",
+            "error",
+            "603,457 bytes load at start-up, all of them from this file: an estimated 150,865 to 287,361 tokens",
+        ),
         ("duplicate-lines", "warning", "3,031 of its 3,276 non-blank lines (92.5%) recur in CLAUDE.md"),
         ("drifted-copy", "warning", "Only here: 245 lines"),
     ] {

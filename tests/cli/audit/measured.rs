@@ -35,5 +35,5 @@ fn common_layouts_are_predicted_as_the_clients_sent_them() {
 
 #[test]
 fn odd_layouts_are_predicted_as_the_clients_sent_them() {
-    assert_eq!(check(include_str!("odd-layouts.json")), 95);
+    assert_eq!(check(include_str!("odd-layouts.json")), 150);
 }

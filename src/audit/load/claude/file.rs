@@ -38,7 +38,7 @@ impl Claude<'_, '_> {
         let Some(file) = self.load.open(path) else { return };
         // 2.1.240 overlooks a link at `.claude` itself.
         let is_linked = file.real != path
-            && (self.load.since(2, 1, 358)
+            && (self.load.since(2, 1, 310)
                 || rules.is_symlink()
                 || !is_plainly_below(&file.real, rules, path));
         if is_linked && self.is_external(&file.real) {
@@ -88,10 +88,15 @@ impl Claude<'_, '_> {
 
     /// What the model is sent of a file.
     pub(super) fn body(&self, file: &File) -> String {
-        match self.load.since(2, 1, 72) {
-            true => trim(&file.document().without_comments(&file.text)).to_owned(),
-            false => trim(&file.text[file.document().body_start..]).to_owned(),
-        }
+        let document = file.document();
+        let body = if self.load.since(2, 1, 358) {
+            document.without_comments(&file.text)
+        } else if self.load.since(2, 1, 72) {
+            document.without_comments_or_definitions(&file.text)
+        } else {
+            file.text[document.body_start..].to_owned()
+        };
+        trim(&body).to_owned()
     }
 
     fn imports(&mut self, path: &Path, file: &File, route: &Route) {

@@ -1,110 +1,24 @@
-//! An instruction file read as CommonMark, the way Claude Code reads it: its imports, the imports that
-//! only look like one, and its comments.
+//! Follows the parser's events, and regroups them into the text nodes that Claude Code's parser would give.
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use super::front_matter::FrontMatter;
+use super::{COMMENT, Document, Form, Import, after_breaks, is_only_an_import};
 
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|[\s\x{feff}])@((?:[^\s\\]|\\ )+)").expect("the pattern is valid"));
-static COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)<!--.*?-->").expect("the pattern is valid"));
 
-#[derive(Default)]
-pub(super) struct Document {
-    /// Where the text starts, after any front matter.
-    pub(super) body_start: usize,
-    /// In order, each target once.
-    pub(super) imports: Vec<Import>,
-    /// Imports in code, in comments and in raw HTML.
-    pub(super) inert: Vec<Import>,
-    /// The line that opens it.
-    pub(super) unclosed_fence: Option<usize>,
-    /// The top-level blocks that start with a comment, with the line breaks after them.
-    pub(super) comments: Vec<Range<usize>>,
-    line_starts: Vec<usize>,
-}
-
-#[derive(Clone)]
-pub(super) struct Import {
-    /// The path after the `@`, without a `#fragment`.
-    pub(super) target: String,
-    pub(super) line: usize,
-    pub(super) form: Form,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
-    /// The line holds nothing else, so it was surely meant as an import.
-    Alone,
-    InProse,
-    /// Found only because Claude Code also searches a list item's raw text, inline code included.
-    Accidental,
-}
-
-impl Document {
-    pub(super) fn parse(text: &str) -> Self {
-        let mark = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
-        let body_start = FrontMatter::of(text).map_or(mark, |block| block.end);
-        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let document = Self { body_start, line_starts, ..Self::default() };
-        let mut scan = Scan { text, document, open: Vec::new(), run: 0..0, item_text: None, code_end: 0 };
-        for (event, range) in Parser::new(&text[body_start..]).into_offset_iter() {
-            scan.event(event, range.start + body_start..range.end + body_start);
-        }
-        let mut document = scan.document;
-        document.imports.sort_by_key(|import| (import.line, import.form == Form::Accidental));
-        for imports in [&mut document.imports, &mut document.inert] {
-            let mut seen = HashSet::new();
-            imports.retain(|import| seen.insert(import.target.clone()));
-        }
-        document
+/// Adds the imports, comments and unclosed fence. `parser` reads the body of `text`.
+pub(super) fn complete(document: Document, text: &str, parser: Parser) -> Document {
+    let start = document.body_start;
+    let mut scan = Scan { text, document, open: Vec::new(), run: 0..0, item_text: None, code_end: 0 };
+    for (event, range) in parser.into_offset_iter() {
+        scan.event(event, range.start + start..range.end + start);
     }
-
-    pub(super) fn line_at(&self, offset: usize) -> usize {
-        self.line_starts.partition_point(|&start| start <= offset)
-    }
-
-    /// The import of `target`, whose `@` is at `offset` in `text`.
-    pub(super) fn import_at(&self, text: &str, offset: usize, target: String) -> Import {
-        let line = self.line_at(offset);
-        let whole =
-            &text[self.line_starts[line - 1]..self.line_starts.get(line).map_or(text.len(), |&end| end)];
-        // The length test spares a long line from being searched once for each of its imports.
-        let is_alone = whole.len() < target.len() + 256 && is_only_an_import(whole);
-        Import { target, line, form: if is_alone { Form::Alone } else { Form::InProse } }
-    }
-
-    /// The body less its comment blocks. Stripping one also turns CRLF into LF.
-    pub(super) fn without_comments(&self, text: &str) -> String {
-        let mut kept = String::new();
-        let mut from = self.body_start;
-        for block in &self.comments {
-            kept.push_str(&text[from..block.start]);
-            let rest = COMMENT.replace_all(&text[block.clone()], "");
-            kept.push_str(if trim(&rest).is_empty() { "" } else { &rest });
-            from = block.end;
-        }
-        kept.push_str(&text[from..]);
-        if self.comments.is_empty() { kept } else { kept.replace("\r\n", "\n").replace('\r', "\n") }
-    }
-}
-
-/// Trims as JavaScript does, which counts a byte-order mark as space.
-pub(super) fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}'))
-}
-
-/// Whether a line is one `@path`, perhaps inside the marks of a list, a quote, code or a comment.
-pub(super) fn is_only_an_import(line: &str) -> bool {
-    let line = trim(line).trim_start_matches(['>', '-', '*', ' ', '`']).trim_end_matches('`');
-    let line = trim(line.trim_start_matches("<!--").trim_end_matches("-->"));
-    line.starts_with('@') && !line.replace("\\ ", "").contains(char::is_whitespace)
+    scan.document
 }
 
 struct Scan<'a> {
@@ -188,7 +102,7 @@ impl Scan<'_> {
         self.search(from..block.end);
         if self.open.is_empty() {
             let start = self.text[..block.start].trim_end_matches(' ').len();
-            let end = self.text.len() - self.text[block.end..].trim_start_matches(['\r', '\n']).len();
+            let end = after_breaks(self.text, block.end);
             let start =
                 start.max(self.document.comments.last().map_or(self.document.body_start, |last| last.end));
             self.document.comments.push(start..end);
@@ -256,6 +170,3 @@ impl Scan<'_> {
         imports.collect()
     }
 }
-
-#[cfg(test)]
-mod tests;
