@@ -17,6 +17,7 @@ use std::rc::Rc;
 
 use super::disk::{File, Probe};
 use super::document::{is_only_an_import, trim};
+use super::inventory::Place;
 use super::site::Site;
 use super::{Agent, Code, Finding, Severity, Source, State, Version};
 
@@ -151,10 +152,18 @@ impl<'a> Load<'a> {
         self.withhold(path, State::NotLoaded, reason);
     }
 
+    /// The instruction files to account for. A further starting folder leaves out those of other branches,
+    /// or a large repository would list each file once for every folder.
+    fn places(&self) -> Vec<&'a Place> {
+        let is_near = |folder: &Path| folder.starts_with(&self.cwd) || self.cwd.starts_with(folder);
+        let is_first = self.cwd == self.site.cwd;
+        self.site.inventory.places.iter().filter(|place| is_first || is_near(&place.folder)).collect()
+    }
+
     /// Lists every instruction file whose fate is still open as not loaded.
     fn skip_all(&mut self, reason: &str) {
         self.source = Source::Repository;
-        for place in &self.site.inventory.places {
+        for place in self.places() {
             self.skip(&place.path, reason);
         }
     }

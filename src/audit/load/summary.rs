@@ -9,7 +9,7 @@ use crate::audit::{
 impl Load<'_> {
     pub(super) fn finish(&mut self) {
         self.source = Source::Repository;
-        for place in &self.site.inventory.places {
+        for place in self.places() {
             if !self.positions.contains_key(&place.path) {
                 let (state, reason) = self.passed_over(place);
                 self.withhold(&place.path, state, reason);

@@ -48,8 +48,7 @@ impl Claude<'_, '_> {
         }
         self.known_texts.clear();
         if let Some(reason) = refusal {
-            let site = self.load.site;
-            for place in site.inventory.places.iter().filter(|place| NAMES.contains(&place.name.as_str())) {
+            for place in self.load.places().into_iter().filter(|place| NAMES.contains(&place.name.as_str())) {
                 self.refuse(&place.path, &reason);
             }
         }
