@@ -43,7 +43,8 @@ impl<'a> Strata<'a> {
         }
 
         let key = |row: &&Row<'a>| {
-            ((task == Role::Stratum).then_some(row.task), (model == Role::Stratum).then_some(row.model))
+            // Arms with no task in common share no stratum: their difference would be that of the tasks.
+            ((task != Role::Plain).then_some(row.task), (model == Role::Stratum).then_some(row.model))
         };
         let [ours, mut theirs] = sides.map(|rows| split(rows.iter().copied(), key));
         let (mut shared, mut left_out) = (Vec::new(), Vec::new());

@@ -53,17 +53,11 @@ pub(in crate::tally) fn compare_means(strata: &[Samples], most_shuffles: usize) 
     let ci = if is_large || error == 0.0 {
         [difference - t_95 * error, difference + t_95 * error]
     } else {
-        noise.percentiles().map(|offset| interval_end(difference, offset, t_95 / Z_95, p))
+        // Percentiles alone take the spread of a few runs for the truth and cover too little, so they are widened.
+        noise.percentiles().map(|offset| difference + offset * t_95 / Z_95)
     };
     let varies = strata.iter().flat_map(Samples::sides).flatten().any(|&value| value != strata[0].arm[0]);
     Some(MeanEstimate { estimate: Estimate { difference, ci, p, test, varies }, means, detectable })
-}
-
-/// Percentiles alone take the spread of a few runs for the truth and cover too little, so they are widened.
-/// But an outlier must not widen them across a zero that the permutation test has ruled out.
-fn interval_end(difference: f64, offset: f64, widening: f64, p: f64) -> f64 {
-    let ends = [difference + offset * widening, difference + offset];
-    ends.into_iter().find(|end| p >= ALPHA || end * difference > 0.0).unwrap_or(0.0)
 }
 
 impl Samples {

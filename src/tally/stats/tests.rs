@@ -143,12 +143,6 @@ fn a_clear_difference_survives_any_number_of_tests() {
 }
 
 #[test]
-fn an_outlier_does_not_stretch_the_interval_across_a_zero_that_is_ruled_out() {
-    let found = means(&[(&[11.0, 12.0, 13.0, 14.0, 300.0], &[1.0, 2.0, 3.0, 4.0, 5.0])], 1).unwrap();
-    assert!(found.p < ALPHA && found.ci[0] >= 0.0 && found.ci[1] > 200.0, "{found:?}");
-}
-
-#[test]
 fn one_run_an_arm_gives_no_estimate() {
     assert!(means(&[(&[2.0], &[1.0])], 1).is_none());
     assert!(means(&[], 1).is_none());

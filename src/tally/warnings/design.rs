@@ -39,7 +39,7 @@ pub(super) fn unbalanced<'a>(layout: &'a Layout<'a>, pairs: &[Pair]) -> Vec<Warn
     let baseline = layout.baseline.unwrap_or_default();
     let found = [
         apart.warning("unbalanced", |cases| {
-            format!("{baseline} shares no task with {cases}. A difference may come from the tasks alone; run the same tasks in each.")
+            format!("{baseline} shares no task with {cases}. A difference could come from the tasks alone, so they are not compared; run the same tasks in each.")
         }),
         alone.warning("unbalanced", |cases| {
             format!("{baseline} has no runs to set against {cases}. Those rows are not compared; add the missing runs, or use fewer --by factors.")
