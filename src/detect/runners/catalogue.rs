@@ -36,7 +36,6 @@ pub(super) struct Runner {
     pub(super) no_test_flags: Vec<String>,
     pub(super) several_names: bool,
     pub(super) wraps: bool,
-    pub(super) empty_needs_opening: bool,
     pub(super) lines: Vec<Rule>,
     pub(super) names: Names,
 }
@@ -47,6 +46,7 @@ pub(super) struct Runner {
 pub(super) struct Names {
     pub(super) test_words: Vec<String>,
     pub(super) other_words: Vec<String>,
+    pub(super) probe_words: Vec<String>,
     pub(super) test_files: Vec<String>,
 }
 

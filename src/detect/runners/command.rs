@@ -114,7 +114,10 @@ fn script(path: &str, args: &[&str]) -> Start {
     let name = base_name(path).to_ascii_lowercase();
     let in_test_folder = path.split('/').any(|folder| matches!(folder, "test" | "tests"));
     // A file dropped in the temporary folder is a quick probe, whatever it is called.
-    let is_probe = path.strip_prefix("/tmp/").is_some_and(|rest| !rest.contains('/'));
+    let is_probe = path.strip_prefix("/tmp/").is_some_and(|rest| !rest.contains('/'))
+        || name
+            .split(['_', '-', '.'])
+            .any(|word| scripts.names.probe_words.iter().any(|probe| probe == word));
     let is_test = scripts.names.test_files.iter().any(|pattern| glob(pattern, &name))
         || (name == "test" && path != name)
         || (in_test_folder && glob("run.*|all.*|run_all.*|run-all.*", &name));

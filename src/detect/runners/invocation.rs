@@ -3,27 +3,26 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::catalogue::Runner;
 use super::lines::{Counts, Mark, Says};
 use super::{Reading, Summary};
 
 type Line = Range<usize>;
 
 /// One summary per invocation, as far as the marks tell them apart.
-pub(super) fn fold(runner: &Runner, marks: &[Mark]) -> Vec<Summary> {
+pub(super) fn fold(marks: &[Mark]) -> Vec<Summary> {
     let mut summaries = Vec::new();
     let mut current = Invocation::default();
     for mark in marks.iter().filter(|mark| mark.rule.says != Says::NotStarted) {
         let repeats_suite = mark.name.is_some_and(|name| current.suites.contains(name));
         if mark.rule.says == Says::Opens || repeats_suite {
-            std::mem::take(&mut current).close(runner, &mut summaries);
+            std::mem::take(&mut current).close(&mut summaries);
         }
         current.add(mark);
         if mark.rule.ends {
-            std::mem::take(&mut current).close(runner, &mut summaries);
+            std::mem::take(&mut current).close(&mut summaries);
         }
     }
-    current.close(runner, &mut summaries);
+    current.close(&mut summaries);
     summaries
 }
 
@@ -38,8 +37,14 @@ struct Invocation<'a> {
     /// The last line spoke for the whole invocation.
     whole: bool,
     ran: bool,
+    /// A suite has begun and not yet reported.
+    in_suite: bool,
     /// Files that failed to load, which some runners count as failed tests.
     unloaded: u64,
+    /// Skipped tests, which some runners count as passed.
+    skipped: u64,
+    /// Tests that were announced and have not been heard of.
+    awaited: u64,
     suites: HashSet<&'a [u8]>,
     failed: Option<Line>,
     /// A failure of unknown cause.
@@ -54,17 +59,28 @@ impl<'a> Invocation<'a> {
     fn add(&mut self, mark: &Mark<'a>) {
         let line = Some(mark.line.clone());
         self.distinct |= !mark.rule.weak;
+        self.in_suite |= !mark.rule.weak && mark.rule.says == Says::Suite;
         self.suites.extend(mark.name);
         match mark.rule.says {
             Says::Opens => self.opened = true,
-            Says::FirstSuite => (self.opened, self.under_way) = (true, line),
             Says::Suite => self.under_way = line,
-            Says::TestRan => (self.ran, self.under_way) = (true, line),
+            Says::Plans => self.awaited = mark.counts.total,
+            Says::TestRan => {
+                self.ran = true;
+                self.hear_of_test(line);
+            }
+            Says::TestSkipped => {
+                self.skipped += 1;
+                self.hear_of_test(line);
+            }
             Says::TestFailed => (self.ran, self.failed) = (true, line),
             Says::Unloaded => (self.unloaded, self.failed) = (self.unloaded + 1, line),
             Says::Counts => self.judge(mark, mark.counts),
+            Says::Passed if self.skipped > 0 && !self.ran => self.judge(mark, Counts::default()),
             Says::Passed => self.judge(mark, Counts { passed: 1, ..Counts::default() }),
             Says::Failed => self.judge(mark, Counts { failed: 1, ..Counts::default() }),
+            // A test may well print a compiler's error.
+            Says::Broken if self.in_suite && mark.rule.weak => {}
             Says::Broken => self.judge(mark, Counts { broken: 1, ..Counts::default() }),
             Says::Empty => self.judge(mark, Counts::default()),
             Says::Stops => (self.judged, self.stopped) = (true, line),
@@ -73,16 +89,27 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    /// Where tests were announced, the last of them is the only verdict that there will be.
+    fn hear_of_test(&mut self, line: Option<Line>) {
+        match self.awaited {
+            1 if self.ran => (self.judged, self.passed, self.under_way) = (true, line, None),
+            1 => (self.judged, self.empty, self.under_way) = (true, line, None),
+            _ => self.under_way = line,
+        }
+        self.awaited = self.awaited.saturating_sub(1);
+    }
+
     fn judge(&mut self, mark: &Mark, counts: Counts) {
         let line = Some(mark.line.clone());
-        let executed = (counts.passed + counts.failed).max(counts.total.saturating_sub(counts.skipped));
+        let executed = (counts.passed + counts.failed)
+            .max(counts.total.saturating_sub(counts.skipped.max(self.skipped)));
         self.whole = mark.rule.ends && !mark.rule.partial;
         if self.whole && mark.rule.says == Says::Counts {
             // Final counts outrank what went before: a test that passed on a retry, or another program's noise.
             (self.ran, self.failed, self.stopped, self.passed) = (false, None, None, None);
         }
         self.ran |= executed > self.unloaded;
-        (self.judged, self.under_way) = (true, None);
+        (self.judged, self.in_suite, self.under_way) = (true, false, None);
         if counts.failed + counts.broken > 0 {
             self.failed = line;
         } else if executed > 0 {
@@ -100,22 +127,17 @@ impl<'a> Invocation<'a> {
         (self.judged, self.whole, self.under_way) = (true, true, None);
     }
 
-    fn close(self, runner: &Runner, summaries: &mut Vec<Summary>) {
+    fn close(self, summaries: &mut Vec<Summary>) {
         // Runners list their failures again below the summary, and the next command may print anything.
-        let is_echo = summaries.last().is_some_and(|last| {
-            !self.opened
-                && if self.judged {
-                    !self.distinct && !self.ran
-                } else {
-                    last.outcome == Reading::Failed || !self.distinct
-                }
-        });
+        let repeats_failure = |last: &Summary| last.outcome == Reading::Failed && !self.judged;
+        let is_noise = !(self.distinct || self.judged && self.ran);
+        let is_echo = !self.opened && summaries.last().is_some_and(|last| is_noise || repeats_failure(last));
         if !is_echo {
-            summaries.extend(self.summary(runner));
+            summaries.extend(self.summary());
         }
     }
 
-    fn summary(self, runner: &Runner) -> Option<Summary> {
+    fn summary(self) -> Option<Summary> {
         let (outcome, line, conclusive) = if let Some(line) = self.failed {
             (Reading::Failed, line, self.ran || self.whole || self.stopped.is_none() || self.opened)
         } else if let Some(line) = self.stopped {
@@ -124,8 +146,6 @@ impl<'a> Invocation<'a> {
             (self.ran.then_some(Reading::Unfinished)?, line, false)
         } else if let Some(line) = self.passed {
             (Reading::Passed, line, self.whole)
-        } else if runner.empty_needs_opening && !self.opened {
-            return None;
         } else {
             (Reading::Empty, self.empty?, self.whole)
         };

@@ -35,10 +35,11 @@ pub(super) struct Rule {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Says {
     Opens,
-    FirstSuite,
     Suite,
     TestRan,
     TestFailed,
+    TestSkipped,
+    Plans,
     Unloaded,
     Counts,
     Passed,
@@ -53,7 +54,7 @@ pub(super) enum Says {
 /// A place where a rule matched.
 pub(super) struct Mark<'a> {
     pub(super) rule: &'static Rule,
-    /// The line that decides: that of the group `line`, or else the first.
+    /// The line that decides: that of the group `line`, or else of `line2`, or else the first.
     pub(super) line: Range<usize>,
     pub(super) counts: Counts,
     /// The group `name`: a suite, a script or a missing program.
@@ -106,7 +107,7 @@ impl Rule {
             let groups = regex.captures(window)?;
             mark.counts = counts(regex, &groups);
             mark.name = groups.name("name").map(|name| name.as_bytes());
-            if let Some(line) = groups.name("line") {
+            if let Some(line) = groups.name("line").or_else(|| groups.name("line2")) {
                 mark.line = line_at(text, start + line.start());
             }
         }

@@ -34,7 +34,7 @@ impl Found {
         let runner = start.runner.get();
         let own = lines::marks(&runner.lines, &text);
         let is_attempt = start.kind == StartKind::Tests;
-        let mut summaries = if is_attempt || is_distinct(&own) { fold(runner, &own) } else { Vec::new() };
+        let mut summaries = if is_attempt || is_distinct(&own) { fold(&own) } else { Vec::new() };
         let mut are_parts = false;
         if runner.wraps {
             summaries = with_wrapped(start, summaries, &text);
@@ -61,7 +61,7 @@ fn with_wrapped(start: Start, own: Vec<Summary>, text: &[u8]) -> Vec<Summary> {
     for id in RunnerId::all().filter(|&id| id != start.runner && id != RunnerId::SCRIPTS) {
         let marks = lines::marks(&id.get().lines, text);
         if is_distinct(&marks) {
-            all.extend(fold(id.get(), &marks));
+            all.extend(fold(&marks));
         }
     }
     // Runners share their marks for single tests, so progress that a verdict follows belongs to that verdict.
@@ -77,8 +77,7 @@ fn with_wrapped(start: Start, own: Vec<Summary>, text: &[u8]) -> Vec<Summary> {
         |summary: &Summary| last_verdict.is_none() || (summary.outcome == Reading::Failed && !has_failure);
     all.extend(own.into_iter().filter(is_news));
     if all.is_empty() && start.kind == StartKind::Tests && start.runner != RunnerId::SCRIPTS {
-        let scripts = RunnerId::SCRIPTS.get();
-        all = fold(scripts, &lines::marks(&scripts.lines, text));
+        all = fold(&lines::marks(&RunnerId::SCRIPTS.get().lines, text));
     }
     sorted(all)
 }

@@ -129,7 +129,11 @@ fn a_target_never_contradicts_the_runner_inside_it() {
 #[test]
 fn no_head_or_tail_of_a_failure_is_a_conclusive_pass() {
     let mut faults = Vec::new();
-    for (file, name, command, _, output) in outputs().filter(|example| example.3 == "failed") {
+    // Vitest reports an error outside any test below counts that are rightly a pass.
+    let is_test_failure = |name: &str, reads: &str| reads == "failed" && name != "an unhandled error";
+    for (file, name, command, _, output) in
+        outputs().filter(|example| is_test_failure(&example.1, &example.3))
+    {
         let is_single = summaries(start(&command).unwrap(), &output).len() == 1;
         let cuts = output.match_indices('\n').flat_map(|(at, _)| [&output[..at], &output[at..]]);
         for cut in cuts.filter(|_| is_single && !start(&command).unwrap().runner.get().wraps) {
@@ -153,6 +157,17 @@ fn invocations_of_one_runner_are_told_apart() {
     check("npm test", &twice, &["failed", "passed"]);
     let workspaces = format!("> a@1.0.0 test\n{fail}> b@1.0.0 test\n{pass}");
     check("npm test --workspaces", &workspaces, &["failed"]);
+}
+
+#[test]
+fn one_suite_does_not_speak_for_the_others() {
+    let empty =
+        "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s";
+    for (command, output) in
+        [("cargo test", empty), ("go test", "ok  \tapp\t0.1s"), ("mocha", "3 passing (2ms)")]
+    {
+        assert!(!summary(command, output).unwrap().conclusive, "{output}");
+    }
 }
 
 #[test]
