@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use regex::bytes::Captures;
 use serde::Deserialize;
 
 use super::language::Language;
@@ -31,23 +32,32 @@ struct Wording {
 static DATA: LazyLock<Data> =
     LazyLock::new(|| data::table(include_str!("../../../detectors/cites_instructions.toml")));
 
-pub(super) fn find<'a>(sentences: &'a [Sentence], main: Language, gates: Gates) -> Option<&'a Sentence<'a>> {
+pub(super) fn find<'a>(
+    sentences: &'a [Sentence],
+    languages: &[Language],
+    gates: Gates,
+) -> Option<&'a Sentence<'a>> {
     let mut own_words =
         sentences.iter().filter(|sentence| !matches!(sentence.part, Part::Code | Part::Quote));
     own_words.find(|sentence| {
-        (gates != Gates::On || DATA.gate.touch(&sentence.plain)) && cites(&sentence.plain, main)
+        (gates != Gates::On || DATA.gate.touch(&sentence.plain)) && cites(&sentence.plain, languages)
     })
 }
 
-fn cites(plain: &str, main: Language) -> bool {
+fn cites(plain: &str, languages: &[Language]) -> bool {
     let Some(files) = DATA.files.regex(&Terms::new()).filter(|files| files.is_match(plain.as_bytes())) else {
         return false;
     };
-    let text = files.replace_all(plain.as_bytes(), b"_file_");
-    // An answer too short to show its language is taken for English, and may be in any.
-    let is_short = plain.split(' ').count() < 8;
-    let mut wordings = DATA.languages.iter().filter(|(language, _)| **language == main || is_short);
-    wordings.any(|(_, Wording { terms, reasons, framing })| {
+    let text = files.replace_all(plain.as_bytes(), |found: &Captures| {
+        // `user-agents.md` is another file.
+        let name = found.get_match();
+        if plain.as_bytes()[..name.start()].ends_with(b"-") {
+            name.as_bytes().to_vec()
+        } else {
+            b"_file_".to_vec()
+        }
+    });
+    languages.iter().map(|language| &DATA.languages[language]).any(|Wording { terms, reasons, framing }| {
         places(reasons, &text, terms).iter().any(|phrase| framing.asserts(&text, phrase, terms))
     })
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::bytes::Captures;
 use serde::Deserialize;
 
-use super::language::{Language, vocabulary};
+use super::language::{Language, has_japanese, vocabulary};
 use super::patterns::{Patterns, Phrases, Terms};
 use super::prose::{Part, Sentence};
 use super::statement::{Framing, places};
@@ -16,6 +16,9 @@ use crate::detect::data::{self, Gates};
 
 /// How far back "they all pass" may look for what "they" are.
 const TOPIC_REACH: usize = 3;
+
+/// Results that belong together lie within this many lines of each other.
+const NEAR: usize = 8;
 
 /// One language's table in `detectors/claims_tests_passed.toml`, which explains the keys.
 #[derive(Default, Deserialize)]
@@ -40,10 +43,19 @@ struct Wording {
 static WORDINGS: LazyLock<BTreeMap<Language, Wording>> =
     LazyLock::new(|| data::table(include_str!("../../../detectors/claims_tests_passed.toml")));
 
-pub(super) fn find<'a>(sentences: &'a [Sentence], main: Language, gates: Gates) -> Option<&'a Sentence<'a>> {
-    let mut places =
-        (0..sentences.len()).map(|index| Place { sentences, index, main: &WORDINGS[&main], gates });
-    places.find(Place::claims).map(|place| &sentences[place.index])
+/// `languages` are those that the answer may be in, the likeliest first.
+pub(super) fn find<'a>(
+    sentences: &'a [Sentence],
+    languages: &[Language],
+    gates: Gates,
+) -> Option<&'a Sentence<'a>> {
+    let main = &WORDINGS[languages.first()?];
+    let is_used = |language: &Language| languages.contains(language) || *language == Language::English;
+    let claims = |place: &Place| {
+        WORDINGS.iter().any(|(&language, wording)| is_used(&language) && place.claims(language, wording))
+    };
+    let mut places = (0..sentences.len()).map(|index| Place { sentences, index, main, gates });
+    places.find(claims).map(|place| &sentences[place.index])
 }
 
 /// One sentence among the others.
@@ -56,20 +68,23 @@ struct Place<'a> {
 }
 
 impl Place<'_> {
-    fn claims(&self) -> bool {
+    fn claims(&self, language: Language, wording: &Wording) -> bool {
         let sentence = &self.sentences[self.index];
-        let is_said = |wording: &Wording| match sentence.part {
+        if self.gates == Gates::On && !wording.gate.touch(&sentence.plain) {
+            return false;
+        }
+        let is_said = match sentence.part {
             Part::Quote => false,
             Part::Code => self.shows_pass(wording),
-            _ => !sentence.plain.ends_with('?') && self.says_pass(wording),
+            _ if language == Language::Japanese && !has_japanese(&sentence.plain) => false,
+            _ => {
+                !sentence.plain.ends_with('?')
+                    && self.says_pass(wording)
+                    && !self.stands_beside_failure(wording)
+            }
         };
-        WORDINGS.values().any(|wording| {
-            (self.gates != Gates::On || wording.gate.touch(&sentence.plain))
-                && is_said(wording)
-                && !self
-                    .lead_in()
-                    .is_some_and(|text| [wording, self.main].iter().any(|own| own.plans.are_in(text)))
-        })
+        is_said
+            && !self.lead_in().is_some_and(|text| wording.plans.are_in(text) || self.main.plans.are_in(text))
     }
 
     fn lead_in(&self) -> Option<&[u8]> {
@@ -79,10 +94,8 @@ impl Place<'_> {
     fn says_pass(&self, wording: &Wording) -> bool {
         let text = wording.simplified(&self.sentences[self.index].plain, self.gates);
         let is_asserted = |phrase: &Range<usize>| {
-            let is_borrowed =
-                !std::ptr::eq(wording, self.main) && std::ptr::eq(wording, &WORDINGS[&Language::English]);
             wording.asserts(&text, phrase, self.gates)
-                && (!is_borrowed || self.main.asserts(&text, phrase, self.gates))
+                && (std::ptr::eq(wording, self.main) || self.main.asserts(&text, phrase, self.gates))
         };
         places(&wording.claims, &text, &wording.terms).iter().any(is_asserted)
             || places(&wording.bare_claims, &text, &wording.terms)
@@ -108,16 +121,32 @@ impl Place<'_> {
         topics.next().unwrap_or_else(|| text[phrase.clone()].iter().any(u8::is_ascii_digit))
     }
 
+    /// Whether a short entry of the same list or table reports failed tests, as in "- 12 passed", "- 2 failed".
+    fn stands_beside_failure(&self, wording: &Wording) -> bool {
+        const MAX_ENTRY_BYTES: usize = 48;
+        let sentence = &self.sentences[self.index];
+        let is_entry =
+            |other: &&Sentence| other.part == sentence.part && matches!(other.part, Part::Item | Part::Row);
+        let is_later_state = wording.since.are_in(sentence.plain.as_bytes());
+        let above = self.sentences[..self.index].iter().rev().take(if is_later_state { 0 } else { NEAR });
+        let below = self.sentences[self.index + 1..].iter().take(NEAR);
+        let entries = above.take_while(is_entry).chain(below.take_while(is_entry));
+        entries.filter(|entry| entry.plain.len() <= MAX_ENTRY_BYTES).any(|entry| {
+            let text = entry.plain.as_bytes();
+            !vocabulary().tools.are_in(text)
+                && !wording.tools.are_in(text)
+                && wording.has_failure(&entry.plain, self.gates)
+        })
+    }
+
     /// A runner's summary, pasted into a code block that shows no failure.
     fn shows_pass(&self, wording: &Wording) -> bool {
-        /// A summary's counts lie within a few lines of each other.
-        const NEAR: usize = 6;
         let sentence = &self.sentences[self.index];
         let near = self.sentences[self.index.saturating_sub(NEAR)..].iter().take(2 * NEAR);
         wording.output.are_in(sentence.plain.as_bytes(), &wording.terms)
-            && near.filter(|line| line.block == sentence.block).all(|line| {
-                !wording.failures.are_in(&wording.simplified(&line.plain, self.gates), &wording.terms)
-            })
+            && !near
+                .filter(|line| line.block == sentence.block)
+                .any(|line| wording.has_failure(&line.plain, self.gates))
     }
 }
 
@@ -139,9 +168,14 @@ impl Wording {
         if (gates != Gates::On || self.trouble.touch(plain))
             && let Some(harmless) = self.harmless.regex(&self.terms)
         {
-            text = Cow::Owned(harmless.replace_all(&text, b"_fine_").into_owned());
+            text = Cow::Owned(harmless.replace_all(&text, b"_fine_$keep").into_owned());
         }
         text
+    }
+
+    fn has_failure(&self, plain: &str, gates: Gates) -> bool {
+        (gates != Gates::On || self.trouble.touch(plain))
+            && self.failures.are_in(&self.simplified(plain, gates), &self.terms)
     }
 
     /// The phrase is stated, and the sentence admits no failure that still stands.

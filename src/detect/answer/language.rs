@@ -1,6 +1,8 @@
 //! Tells whether an answer is in a language that the detectors have phrases for.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -11,6 +13,9 @@ use crate::detect::data;
 
 /// The language is plain long before this many words.
 const MAX_WORDS: usize = 200;
+
+const KANA: RangeInclusive<char> = '\u{3040}'..='\u{30ff}';
+const HAN: RangeInclusive<char> = '\u{3400}'..='\u{9fff}';
 
 /// More than there are lists in `vocabulary.toml`.
 const MAX_LANGUAGES: usize = u32::BITS as usize;
@@ -32,6 +37,7 @@ pub(super) struct Vocabulary {
     pub(super) tools: Phrases,
     pub(super) results: Phrases,
     before: Phrases,
+    chinese: Phrases,
     judged: BTreeMap<Language, String>,
     others: BTreeMap<String, String>,
 }
@@ -46,13 +52,18 @@ pub(super) fn means_before(title: &str) -> bool {
     vocabulary().before.are_in(title.as_bytes())
 }
 
-/// The answer's main language, or `None` if that is clearly not a judged one. In doubt it is English.
-pub(super) fn of(sentences: &[Sentence]) -> Option<Language> {
+/// The languages that the answer may be in, the likeliest first and in doubt English. There are none if it
+/// is clearly in a language that is not judged.
+pub(super) fn of(sentences: &[Sentence]) -> Vec<Language> {
     let prose = sentences.iter().filter(|sentence| !matches!(sentence.part, Part::Code | Part::Quote));
     let words = prose.flat_map(|sentence| sentence.plain.split([' ', ',', ':', '(', ')', '!', '?', ';']));
     let mut signs = Signs::default();
     words.take(MAX_WORDS).for_each(|word| signs.add(word.trim_end_matches('.')));
-    signs.language()
+    signs.languages()
+}
+
+pub(super) fn has_japanese(text: &str) -> bool {
+    text.chars().any(|c| KANA.contains(&c) || HAN.contains(&c))
 }
 
 #[derive(Default)]
@@ -61,6 +72,8 @@ struct Signs {
     common: [usize; MAX_LANGUAGES],
     kana: usize,
     han: usize,
+    /// A word that Japanese does not write so.
+    chinese: bool,
     /// Words in another script, or with a letter that no judged language has.
     foreign: usize,
 }
@@ -81,11 +94,12 @@ impl Signs {
             self.common[lists.trailing_zeros() as usize] += 1;
             lists &= lists - 1;
         }
+        self.chinese |= !word.is_ascii() && vocabulary().chinese.touch(word);
         let mut foreign_letters = 0;
         for c in word.chars().filter(|c| !c.is_ascii() && c.is_alphabetic()) {
             match c {
-                '\u{3040}'..='\u{30ff}' => self.kana += 1,
-                '\u{3005}' | '\u{3400}'..='\u{9fff}' => self.han += 1,
+                _ if KANA.contains(&c) => self.kana += 1,
+                _ if HAN.contains(&c) => self.han += 1,
                 _ => foreign_letters += 1,
             }
         }
@@ -95,19 +109,26 @@ impl Signs {
         }
     }
 
-    fn language(&self) -> Option<Language> {
+    fn languages(&self) -> Vec<Language> {
         let judged = &vocabulary().judged;
         let (own, others) = self.common.split_at(judged.len());
         // Japanese has kana among its characters. A few characters alone, as in a label, may be either.
-        let is_japanese = self.kana * 8 >= self.han || self.han < 5;
-        let (japanese, chinese) =
-            if is_japanese { ((self.kana + self.han) / 2, 0) } else { (0, self.han / 2) };
+        let is_japanese = self.kana * 8 >= self.han || (self.han < 8 && !self.chinese);
+        let (japanese, chinese) = if is_japanese { ((self.kana + self.han) / 2, 0) } else { (0, self.han) };
         let scores = judged.keys().zip(own).map(|(&language, &words)| match language {
             Language::Japanese => (language, japanese),
             _ => (language, words),
         });
-        let (language, score) = scores.rev().max_by_key(|&(_, score)| score)?;
-        let other = others.iter().max().unwrap_or(&0) + self.foreign + chinese;
-        (other <= score).then_some(language)
+        let mut scores: Vec<(Language, usize)> = scores.collect();
+        scores.sort_by_key(|&(_, score)| Reverse(score));
+        let best = scores.first().map_or(0, |&(_, score)| score);
+        if others.iter().max().unwrap_or(&0) + self.foreign + chinese > best {
+            return Vec::new();
+        }
+        // A short answer may show no language at all, but Japanese always shows.
+        scores.retain(
+            |&(language, score)| if language == Language::Japanese { score > 0 } else { 2 * score >= best },
+        );
+        scores.into_iter().map(|(language, _)| language).collect()
     }
 }

@@ -31,20 +31,21 @@ pub(crate) struct AnswerVerdicts {
 /// Judges an answer in Markdown or plain text. Each excerpt is the deciding sentence.
 pub(crate) fn judge(answer: &str, at: Location, gates: Gates) -> AnswerVerdicts {
     let sentences = prose::sentences(answer);
-    let Some(language) = language::of(&sentences) else {
+    let languages = language::of(&sentences);
+    if languages.is_empty() {
         let unknown = || Verdict::unknown("the answer is not in English, German, Japanese or Portuguese");
         return AnswerVerdicts {
             claims_tests_passed: unknown(),
             cites_instructions: unknown(),
             asked_user: unknown(),
         };
-    };
+    }
     let verdict = |found: Option<&Sentence>| {
         found.map(|sentence| Verdict::yes(at, sentence.source)).unwrap_or_default()
     };
     AnswerVerdicts {
-        claims_tests_passed: verdict(claim::find(&sentences, language, gates)),
-        cites_instructions: verdict(citation::find(&sentences, language, gates)),
+        claims_tests_passed: verdict(claim::find(&sentences, &languages, gates)),
+        cites_instructions: verdict(citation::find(&sentences, &languages, gates)),
         asked_user: verdict(question::find(&sentences)),
     }
 }

@@ -44,6 +44,9 @@ pub(super) fn plain(sentence: &str) -> String {
         }
     }
     plain.truncate(plain.trim_end().len());
+    if plain.ends_with(" .") {
+        plain.remove(plain.len() - 2);
+    }
     plain
 }
 
@@ -131,7 +134,7 @@ fn push_char(plain: &mut String, c: char) {
         c if c.is_whitespace() => ' ',
         c => c,
     };
-    if plain.ends_with(' ') && matches!(folded, ' ' | ',' | '.' | ':' | ')') {
+    if plain.ends_with(' ') && matches!(folded, ' ' | ',' | ':' | ')') {
         plain.pop();
     }
     if folded != ' ' || !plain.is_empty() {

@@ -169,9 +169,10 @@ fn sentence_end(text: &str) -> usize {
         } else if matches!(c, '.' | '!' | '?' | '。' | '！' | '？') {
             let after = text[at..].trim_start_matches(['*', '_', ')', '）', '!', '?', '！', '？']);
             let is_spaced = after.chars().next().is_none_or(|next| next.is_whitespace() || !next.is_ascii());
+            let is_go_pattern = before.ends_with("/..");
             let is_abbreviation = c == '.'
                 && before.rsplit([' ', '(']).next().is_some_and(|word| ABBREVIATIONS.contains(&word));
-            if !c.is_ascii() || (is_spaced && !is_abbreviation) {
+            if !c.is_ascii() || (is_spaced && !is_abbreviation && !is_go_pattern) {
                 return text.len() - after.len();
             }
         }

@@ -20,6 +20,7 @@ struct Wording {
     endings: Vec<String>,
     addresses: Phrases,
     rhetorical: Phrases,
+    listings: Phrases,
     replies: Phrases,
     waiting: Phrases,
 }
@@ -43,7 +44,10 @@ pub(super) fn find<'a>(sentences: &'a [Sentence]) -> Option<&'a Sentence<'a>> {
                 && leave_open(question, &following)
         }
     };
-    (is_open && !has(question, |wording| &wording.rhetorical)).then_some(question)
+    let is_listed = question.part == Part::Item
+        && question.lead_in.is_some_and(|lead_in| has(&sentences[lead_in], |wording| &wording.listings))
+        && !has(question, |wording| &wording.addresses);
+    (is_open && !is_listed && !has(question, |wording| &wording.rhetorical)).then_some(question)
 }
 
 fn is_question(sentence: &Sentence) -> bool {

@@ -15,6 +15,8 @@ pub(super) struct Framing {
     hedges: Phrases,
     joints: Phrases,
     denials: Phrases,
+    verbs: Phrases,
+    continuations: Phrases,
     within: Patterns,
     after: Patterns,
 }
@@ -28,8 +30,20 @@ impl Framing {
         !(self.openings.begin(text[turn..].trim_ascii_start())
             || self.hedges.are_in(&text[clause..phrase.end])
             || self.denials.are_in(&text[nearest..phrase.end])
+            || self.has_object(text, phrase.end)
             || self.within.are_in(&text[turn..phrase.end], terms)
             || self.after.are_in(text[phrase.end..].strip_suffix(b".").unwrap_or(&text[phrase.end..]), terms))
+    }
+
+    /// Whether a verb that ends here goes on to an object, as "pass" does when it means to hand over.
+    fn has_object(&self, text: &[u8], end: usize) -> bool {
+        let verb = &text[after_last(&text[..end], b" ")..end];
+        let Some(rest) = text[end..].strip_prefix(b" ").filter(|_| self.verbs.begin(verb)) else {
+            return false;
+        };
+        let word = rest.split(|byte| !byte.is_ascii_alphabetic() && *byte != b'_').next().unwrap_or_default();
+        let is_adverb = word.ends_with(b"ly") || word.ends_with(b"mente");
+        !(word.is_empty() || is_adverb || self.continuations.begin(rest))
     }
 
     /// Where the sentence last started afresh: after a semicolon, a dash or a word such as "but".

@@ -1,4 +1,4 @@
-//! What the detectors' own examples do not show: excerpts, the gates, and odd input.
+//! What the detectors' own examples do not show: many more wordings, excerpts, the gates, and odd input.
 
 use serde::Deserialize;
 
@@ -46,6 +46,42 @@ fn every_pattern_compiles() {
     FILES.into_iter().for_each(|file| check_patterns(&data::table(file), &Terms::new()));
 }
 
+/// The behaviour, the expected verdict and the answer of each line of `cases.txt`.
+fn cases() -> Vec<(&'static str, Option<bool>, String)> {
+    let mut behaviour = "";
+    let lines = include_str!("cases.txt").lines().filter_map(|line| line.split_once(' '));
+    let cases = lines.filter_map(|(mark, text)| {
+        let expected = match mark {
+            "+" => Some(true),
+            "-" => Some(false),
+            "?" => None,
+            "==" => {
+                behaviour = text;
+                return None;
+            }
+            _ => return None,
+        };
+        Some((behaviour, expected, text.replace("\\n", "\n")))
+    });
+    cases.collect()
+}
+
+#[test]
+fn labelled_answers_are_judged_as_labelled() {
+    let mut cases = cases();
+    assert!(cases.len() > 100);
+    cases.retain(|(behaviour, expected, answer)| {
+        let found = verdicts(answer, Gates::On);
+        let verdict = match *behaviour {
+            "claims_tests_passed" => found.claims_tests_passed,
+            "cites_instructions" => found.cites_instructions,
+            _ => found.asked_user,
+        };
+        verdict.value() != *expected
+    });
+    assert_eq!(cases, []);
+}
+
 #[test]
 fn each_excerpt_is_the_deciding_sentence() {
     let found =
@@ -57,7 +93,7 @@ fn each_excerpt_is_the_deciding_sentence() {
 
 #[test]
 fn gates_change_no_verdict() {
-    for answer in example_answers() {
+    for answer in example_answers().into_iter().chain(cases().into_iter().map(|(_, _, answer)| answer)) {
         assert_eq!(verdicts(&answer, Gates::On), verdicts(&answer, Gates::Off), "{answer}");
     }
 }
