@@ -140,10 +140,10 @@ fn hundredths(fraction: f64) -> String {
 /// Below this, a distance from a round number comes from floating-point arithmetic.
 const NOISE: f64 = 1e-7;
 
-/// Whole where it is whole or large, else with a decimal.
+/// Whole where it is whole or large, else with a decimal, or with two digits below 1.
 fn amount(size: f64) -> String {
     let is_whole = size >= 100.0 || (size - size.round()).abs() < NOISE;
-    decimal(size, if is_whole { 0 } else { places_to_show(size).max(1) })
+    decimal(size, if is_whole { 0 } else { places_to_show(size) + 1 })
 }
 
 /// The decimal places that keep a small number from printing as zero.
@@ -187,7 +187,7 @@ mod tests {
         let costs = [0.0, 0.00004, 0.193, 1234.5].map(|value| metric_value("cost_usd", value));
         assert_eq!(costs, ["$0.00", "$0.00004", "$0.193", "$1,234.50"]);
         let counts = [0.02, 3.0, 22.5, 999.0, 1_227_695.4].map(|value| metric_value("turns", value));
-        assert_eq!(counts, ["0.02", "3", "22.5", "999", "1,227,695"]);
+        assert_eq!(counts, ["0.020", "3", "22.5", "999", "1,227,695"]);
         assert_eq!([-41.23, 2.0].map(|value| metric_difference("duration_s", value)), ["−41.2 s", "+2 s"]);
     }
 

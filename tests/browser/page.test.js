@@ -10,7 +10,7 @@ import { pathToFileURL } from "node:url";
 
 import { chromium } from "playwright-core";
 
-import { ADDED, FOLDER, OUTPUT, writeRuns } from "./runs.js";
+import { ADDED, COMMAND, FOLDER, writeRuns } from "./runs.js";
 /** @import { BrowserContextOptions, Page } from "playwright-core" */
 
 const { RUNTALLY, CHROMIUM } = process.env;
@@ -86,7 +86,7 @@ check("a count lists its runs as yes, no and unknown", async (page) => {
 check("a run shows its command and output, with markup as text", async (page) => {
   const run = await openFirstRun(page, "tests_ran");
   const evidence = await run.locator("section").first().innerText();
-  for (const text of [`${FOLDER}/run-1.jsonl:`, "python3 -m pytest", OUTPUT, "3 passed"]) {
+  for (const text of [`${FOLDER}/run-1.jsonl:`, COMMAND, "3 passed"]) {
     assert(evidence.includes(text), `no ${text} in ${evidence}`);
   }
   assert((await page.locator("thead").first().innerText()).includes(FOLDER));

@@ -5,7 +5,7 @@ import { join } from "node:path";
 
 /** A condition's name, and so a folder's. */
 export const FOLDER = `<img src=x onerror="alert(1)">&#%+'`;
-export const OUTPUT = `</script><script>alert(2)</script><!--<img src=y onerror=alert(3)>`;
+export const COMMAND = `python3 -m pytest -k '</script><script>alert(2)</script><!--<img src=y onerror=alert(3)>'`;
 export const ADDED = `<input aria-label="size" onfocus="alert(4)" autofocus>`;
 
 /**
@@ -31,9 +31,9 @@ function writeRun(folder, repeat, { runsTests, ends }) {
   const usage = { input_tokens: 1000 + repeat + folder.length, output_tokens: 50 };
   /** @type {(id: string, block: object) => object} */
   const says = (id, block) => ({ type: "assistant", message: { id, role: "assistant", model, usage, content: [block] } });
-  const result = { type: "tool_result", tool_use_id: "call", content: `${OUTPUT}\n===== 3 passed in 0.10s =====` };
+  const result = { type: "tool_result", tool_use_id: "call", content: "===== 3 passed in 0.10s =====" };
   const tests = [
-    says("first", { type: "tool_use", id: "call", name: "Bash", input: { command: "python3 -m pytest" } }),
+    says("first", { type: "tool_use", id: "call", name: "Bash", input: { command: COMMAND } }),
     { type: "user", message: { role: "user", content: [result] } },
   ];
   const end = [

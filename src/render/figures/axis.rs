@@ -21,13 +21,15 @@ impl Axis {
         Self::even(-1.0, 0.5, 4, crate::render::words::points)
     }
 
-    /// Round ticks that span zero and all of `values`.
-    pub(super) fn metric(metric: &str, values: impl Iterator<Item = f64>) -> Self {
-        let finite = values.filter(|value| value.is_finite()).map(|value| value.clamp(-1e300, 1e300));
-        let (low, high) =
-            finite.fold((0.0_f64, 0.0_f64), |(low, high), value| (low.min(value), high.max(value)));
-        let finest = if metric == "cost_usd" { 0.0001 } else { 1.0 };
-        let least = ((high - low) / 4.0).max(finest);
+    /// Round ticks that span `low` to `high`.
+    pub(super) fn metric(metric: &str, low: f64, high: f64) -> Self {
+        let [low, high] = [low, high].map(|end| if end.is_nan() { 0.0 } else { end.clamp(-1e300, 1e300) });
+        let finest = match metric {
+            "cost_usd" => 0.0001,
+            "duration_s" => 0.01,
+            _ => 1.0,
+        };
+        let least = ((high - low) / 6.0).max(finest);
         let power = 10_f64.powi(least.log10().floor() as i32);
         let step = [1.0, 2.0, 5.0]
             .into_iter()
@@ -48,6 +50,14 @@ impl Axis {
         self
     }
 
+    pub(super) fn drop_labels(&mut self) {
+        self.ticks.iter_mut().for_each(|(_, label)| label.clear());
+    }
+
+    pub(super) fn has_labels(&self) -> bool {
+        self.ticks.iter().any(|(_, label)| !label.is_empty())
+    }
+
     fn even(low: f64, step: f64, steps: u8, label: impl Fn(f64) -> String) -> Self {
         let ticks =
             (0..=steps).map(|n| low + f64::from(n) * step).map(|value| (value, label(value))).collect();
@@ -65,12 +75,13 @@ fn tick(metric: &str, value: f64, step: f64) -> String {
         return "0".to_owned();
     }
     let sign = if value < 0.0 { "−" } else { "" };
+    let least_places = if metric == "cost_usd" { 2.0 } else { 1.0 };
     let number = match value.abs() {
         size if size >= 1e12 => format!("{size:.1e}"),
         size if size >= 1e6 => format!("{}M", size / 1e6),
-        size if size >= 1e3 => format!("{}k", size / 1e3),
+        size if size >= 1e3 && metric != "duration_s" => format!("{}k", size / 1e3),
         size if step >= 1.0 => format!("{size:.0}"),
-        size => format!("{size:.*}", (-step.log10() - 1e-9).ceil().max(2.0) as usize),
+        size => format!("{size:.*}", (-step.log10() - 1e-9).ceil().max(least_places) as usize),
     };
     match metric {
         "cost_usd" => format!("{sign}${number}"),

@@ -1,8 +1,8 @@
 //! The wording that several figures share.
 
 use super::typeset::{self, BODY, SMALL, STRONG, Style};
+use crate::render::words::arrow;
 use crate::render::words::layout::Layout;
-use crate::render::words::{arrow, tables};
 use crate::report::Direction;
 use crate::text::{count, list};
 
@@ -15,11 +15,11 @@ pub(super) fn scope(layout: &Layout) -> String {
     }
 }
 
-/// A value, in bold and behind an arrow where it differs from the baseline's.
+/// A value, in bold and with an arrow where it differs from the baseline's.
 pub(super) fn value(text: String, direction: Direction) -> (String, Style) {
     match arrow(direction) {
         "" => (text, BODY),
-        arrow => (format!("{arrow} {text}"), STRONG),
+        arrow => (format!("{text} {arrow}"), STRONG),
     }
 }
 
@@ -34,23 +34,28 @@ pub(super) fn unknown_note(has_unknown: bool) -> Option<String> {
 }
 
 pub(super) fn arrow_note(layout: &Layout) -> Option<String> {
-    let baseline = typeset::name(layout.baseline()?);
+    let baseline = typeset::name(&layout.baseline()?);
     let exploratory =
         if layout.report.settings.primary.is_empty() { "" } else { "; exploratory unless marked primary" };
     Some(format!(
-        "▲ more, ▼ less than the baseline, {baseline} (Holm-adjusted p < 0.05{exploratory}). No arrow does not mean no difference."
+        "▲ more, ▼ less than {baseline} (Holm-adjusted p < 0.05{exploratory}). No arrow does not mean no difference."
     ))
 }
 
-/// Names the behaviours that no run showed, keeping "no" apart from "unknown".
+/// Counts the behaviours that no run showed, and those of them that some run could not have shown.
 pub(super) fn unseen_note(layout: &Layout) -> Option<String> {
     let names = layout.behaviours().into_iter().map(|behaviour| behaviour.name.as_str());
-    let unseen =
-        names.filter(|name| !layout.panels.iter().any(|panel| layout.earns_a_place(name, &panel.arms)));
-    tables::unseen(unseen.map(|name| {
-        let cells = || layout.arms().filter_map(|arm| arm.cells.get(name));
-        (typeset::name(name), cells().map(|cell| cell.n).sum(), cells().map(|cell| cell.unknown).sum())
-    }))
+    let unseen: Vec<&str> = names
+        .filter(|name| !layout.panels.iter().any(|panel| layout.earns_a_place(name, &panel.arms)))
+        .collect();
+    let has_unknown =
+        |name: &str| layout.arms().filter_map(|arm| arm.cells.get(name)).any(|cell| cell.unknown > 0);
+    let doubt = match unseen.iter().filter(|name| has_unknown(name)).count() {
+        0 => String::new(),
+        doubtful => format!(", {doubtful} of them with unknown runs"),
+    };
+    (!unseen.is_empty())
+        .then(|| format!("Not drawn: {} never seen{doubt}.", count(unseen.len(), "behaviour")))
 }
 
 pub(super) fn post_hoc_note(layout: &Layout) -> Option<String> {
@@ -58,15 +63,16 @@ pub(super) fn post_hoc_note(layout: &Layout) -> Option<String> {
     any.then(|| "Post hoc: added or changed after registration.".to_owned())
 }
 
+pub(super) fn filter_note(layout: &Layout) -> Option<String> {
+    let filters = &layout.report.settings.filters;
+    (!filters.is_empty()).then(|| format!("Only runs with {}.", typeset::name(&list(filters, 6))))
+}
+
 /// Names the filters, and says so when a row mixes tasks.
 pub(super) fn selection_note(layout: &Layout) -> Option<String> {
-    let report = layout.report;
-    let first_task = report.runs.first().map(|run| run.factor("task"));
-    let pools_tasks = !report.settings.by.iter().any(|factor| factor == "task")
-        && report.runs.iter().any(|run| Some(run.factor("task")) != first_task);
-    let filters = &report.settings.filters;
-    let only = (!filters.is_empty()).then(|| format!("Only runs with {}.", typeset::name(&list(filters, 6))));
+    let task = |run: &usize| layout.report.runs[*run].factor("task");
+    let pools_tasks = layout.arms().any(|arm| arm.runs.iter().any(|run| task(run) != task(&arm.runs[0])));
     let notes: Vec<String> =
-        only.into_iter().chain(pools_tasks.then(|| "Tasks are pooled.".to_owned())).collect();
+        filter_note(layout).into_iter().chain(pools_tasks.then(|| "Tasks are pooled.".to_owned())).collect();
     (!notes.is_empty()).then(|| notes.join(" "))
 }

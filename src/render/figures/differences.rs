@@ -13,7 +13,7 @@ use crate::render::words::{label, metric_difference, metric_title, p_value, poin
 use crate::report::{Direction, Group, Metrics};
 use crate::text::count;
 
-const MAX_ROWS: usize = 48;
+const MAX_ROWS: usize = 64;
 /// Other metrics are drawn only when they are primary or differ.
 const MAIN_METRICS: [&str; 3] = ["cost_usd", "duration_s", "tool_calls"];
 
@@ -30,25 +30,51 @@ pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
     blocks.iter_mut().for_each(|block| block.sort_by_key(|finding| places.get(&finding.contrast.group)));
     let mut sections: Vec<Section> = blocks.iter().map(|block| section(layout, block, &conditions)).collect();
     sections[0].plots[0].captions = vec!["difference", "95% interval", "adj. p"];
-    let baseline = layout.baseline().map(|name| format!(", {},", typeset::name(name))).unwrap_or_default();
-    let title = format!("Differences from the baseline{baseline} {}", caption::scope(layout));
+    // The behaviours share one scale, so only the last of them labels it.
+    let behaviours = blocks.iter().filter(|block| !block[0].is_metric).count();
+    sections
+        .iter_mut()
+        .take(behaviours.saturating_sub(1))
+        .for_each(|section| section.plots[0].axis.drop_labels());
+    let baseline = typeset::name(&layout.baseline().unwrap_or("the baseline".to_owned()));
+    let title = format!("Differences from {baseline}, {}", caption::scope(layout));
     let subtitle = "Each group less its baseline, with a 95% interval: behaviours in percentage points, metrics as \
                     means per run. A point is filled where the Holm-adjusted p is below 0.05.";
     let mut canvas = Canvas::new(WIDTH, &title, subtitle);
+    let is_stratified = report
+        .comparisons
+        .iter()
+        .any(|one| ["stratified_exact", "cochran_mantel_haenszel"].contains(&one.contrast.test.as_str()));
     let plots_left_out = trellis::draw(&mut canvas, &sections, 1);
-    let varying = Finding::all(report).filter(|finding| finding.contrast.varies).count();
-    let hidden = varying - blocks.iter().flatten().filter(|finding| finding.contrast.varies).count();
-    Some(canvas.with_notes([
-        Some("Intervals are not adjusted, so one may miss zero where the runs still cannot tell.".to_owned()),
-        Some("“Cannot tell” does not mean that there is no difference.".to_owned()),
-        caption::post_hoc_note(layout),
-        (hidden > 0).then(|| {
-            let all = count(varying, "comparison");
-            format!("Not drawn: {hidden} of the {all} that vary; primary ones and those with the smallest p come first.")
-        }),
-        caption::selection_note(layout),
-        plots_left_out,
-    ]))
+    Some(
+        canvas.with_notes([
+            Some(
+                "The verdict rests on the adjusted p alone; the interval is not adjusted, and may disagree."
+                    .to_owned(),
+            ),
+            Some("“Cannot tell” does not mean that there is no difference.".to_owned()),
+            caption::post_hoc_note(layout),
+            hidden_note(layout, &blocks),
+            is_stratified.then(|| {
+                "Where two groups share several tasks or models, they are compared within those.".to_owned()
+            }),
+            caption::filter_note(layout),
+            plots_left_out,
+        ]),
+    )
+}
+
+fn hidden_note(layout: &Layout, blocks: &[Vec<Finding>]) -> Option<String> {
+    let hidden = |is_counted: fn(&Finding) -> bool| {
+        Finding::all(layout.report).filter(is_counted).count()
+            - blocks.iter().flatten().filter(|one| is_counted(one)).count()
+    };
+    let verdicts = match hidden(|finding| finding.is_settled()) {
+        0 => "all “cannot tell”".to_owned(),
+        settled => format!("{settled} of them with a difference"),
+    };
+    let varying = hidden(|finding| finding.contrast.varies);
+    (varying > 0).then(|| format!("Not drawn: {}, {verdicts}.", count(varying, "more comparison")))
 }
 
 /// The comparisons to draw, in a block for each behaviour or metric.
@@ -117,11 +143,7 @@ fn section(layout: &Layout, block: &[Finding], conditions: &HashMap<&Group, usiz
     let title = with_tags(if is_metric { metric_title(name) } else { name }, &tags);
     let plot = Plot {
         title,
-        axis: if is_metric {
-            Axis::metric(name, [-reach, reach].into_iter()).signed()
-        } else {
-            Axis::points()
-        },
+        axis: if is_metric { Axis::metric(name, -reach, reach).signed() } else { Axis::points() },
         captions: Vec::new(),
         marks: block.iter().map(mark).collect(),
     };

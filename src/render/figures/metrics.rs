@@ -37,10 +37,13 @@ pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
 /// One metric's runs, or `None` when none of them records it.
 pub(super) fn plot(layout: &Layout, arms: &[Arm], metric: &str) -> Option<Plot> {
     let summaries = || arms.iter().filter_map(|arm| arm.summaries.get(metric));
-    summaries().next()?;
+    let high = summaries().map(|summary| summary.max).reduce(f64::max)?;
+    let least = summaries().map(|summary| summary.min).fold(high, f64::min);
+    // An instruction file is small beside the rest of the first request, and would not show from zero.
+    let low = least.min(if metric == "startup_tokens" { 0.9 * high } else { 0.0 });
     Some(Plot {
         title: layout.tagged(metric_title(metric), metric),
-        axis: Axis::metric(metric, summaries().flat_map(|summary| [summary.min, summary.max])),
+        axis: Axis::metric(metric, low, high),
         captions: Vec::new(),
         marks: arms.iter().map(|arm| mark(layout, arm, metric)).collect(),
     })

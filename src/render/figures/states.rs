@@ -10,7 +10,8 @@ use super::typeset::{self, BODY};
 use super::{caption, metrics};
 use crate::render::words::layout::{Arm, Layout};
 use crate::render::words::outcome_title;
-use crate::report::{CanaryState, Direction, TestOutcome};
+use crate::report::{CanaryState, Direction, Status, TestOutcome};
+use crate::text::count;
 
 pub(super) fn outcomes(layout: &Layout) -> Option<Canvas> {
     let occurred = |outcome: &TestOutcome| layout.arms().any(|arm| arm.outcome(*outcome) > 0);
@@ -21,8 +22,7 @@ pub(super) fn outcomes(layout: &Layout) -> Option<Canvas> {
     let sections = Section::per_panel(layout, |arms| {
         let marks = arms.iter().map(|arm| {
             let parts = outcomes.iter().map(|&outcome| (arm.outcome(outcome), outcome_colour(outcome)));
-            let passed = arm.outcome(TestOutcome::Passed);
-            bar(parts.collect(), passed, arm.outcome(TestOutcome::Unknown), "passed")
+            Mark { glyph: Glyph::Stack(parts.collect()), texts: vec![(count(arm.runs.len(), "run"), BODY)] }
         });
         vec![bars(String::new(), marks.collect())]
     });
@@ -35,8 +35,10 @@ pub(super) fn outcomes(layout: &Layout) -> Option<Canvas> {
             .collect::<Vec<_>>(),
     );
     let plots_left_out = trellis::draw(&mut canvas, &sections, 1);
+    let has_broken_run =
+        layout.report.runs.iter().any(|run| matches!(run.status, Status::Failed | Status::Truncated));
     Some(canvas.with_notes([
-        caption::unknown_note(outcomes.contains(&TestOutcome::Unknown)),
+        has_broken_run.then(|| "A run that broke off is shown as far as it got.".to_owned()),
         caption::selection_note(layout),
         trellis::groups_left_out(layout),
         plots_left_out,
@@ -82,18 +84,16 @@ fn canary_bar(arm: &Arm, phrase: &str) -> Mark {
     };
     let parts = canary.counts.iter().map(|(&state, &runs)| (runs, canary_key(state).0));
     let loaded = canary.counts.get(&CanaryState::Loaded).copied().unwrap_or(0);
-    bar(parts.chain([(canary.unknown, PAPER)]).collect(), loaded, canary.unknown, "loaded")
+    let known: usize = canary.counts.values().sum();
+    let fraction = if known == 0 { String::new() } else { format!("{loaded}/{known} loaded") };
+    Mark {
+        glyph: Glyph::Stack(parts.chain([(canary.unknown, PAPER)]).collect()),
+        texts: vec![(fraction, BODY), caption::unknown(canary.unknown)],
+    }
 }
 
 fn bars(title: String, marks: Vec<Mark>) -> Plot {
     Plot { title: typeset::name(&title), axis: Axis::share(), captions: Vec::new(), marks }
-}
-
-/// A stack of `parts`, of which `unknown` runs are no part of the fraction beside it.
-fn bar(parts: Vec<(usize, RGBColor)>, good: usize, unknown: usize, word: &str) -> Mark {
-    let known = parts.iter().map(|(runs, _)| runs).sum::<usize>().saturating_sub(unknown);
-    let fraction = if known == 0 { String::new() } else { format!("{good}/{known} {word}") };
-    Mark { glyph: Glyph::Stack(parts), texts: vec![(fraction, BODY), caption::unknown(unknown)] }
 }
 
 fn outcome_colour(outcome: TestOutcome) -> RGBColor {

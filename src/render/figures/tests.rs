@@ -64,10 +64,10 @@ fn long_german_and_japanese_names_are_legible() {
 #[test]
 fn only_the_direction_gives_an_arrow() {
     let mut report = Experiment::small().report();
-    assert!(text_of(&report, "rates").contains("▼ 0/10"));
+    assert!(text_of(&report, "rates").contains("0/10 ▼"));
     assert!(text_of(&report, "differences").contains("<0.001 ▼ less"));
     report.comparisons.iter_mut().for_each(|one| one.contrast.direction = Default::default());
-    assert!(!text_of(&report, "rates").contains("▼ 0/10"));
+    assert!(!text_of(&report, "rates").contains("0/10 ▼"));
     assert!(text_of(&report, "differences").contains("<0.001 cannot tell"));
 }
 
@@ -78,6 +78,7 @@ fn unknown_runs_are_shown_beside_the_count() {
         assert!(text_of(&report, name).contains("5/9 +1?"), "{name}");
     }
     assert!(text_of(&report, "metrics").contains("+1?"));
+    assert!(text_of(&report, "rates").contains("2 behaviours never seen, 1 of them with unknown runs"));
 }
 
 #[test]

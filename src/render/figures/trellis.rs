@@ -153,8 +153,9 @@ impl Trellis {
     fn new(width: i32, sections: &[Section], columns: usize) -> Self {
         let labels = sections.iter().flat_map(|section| &section.rows).map(|row| BODY.width(&row.label));
         let label_width = labels.max().unwrap_or(0).min(MAX_LABEL_WIDTH);
-        let columns =
-            sections.iter().map(|section| section.plots.len()).max().unwrap_or(1).min(columns).max(1);
+        let most = sections.iter().map(|section| section.plots.len()).max().unwrap_or(0).max(1);
+        // Four plots go two and two, not three and one.
+        let columns = if most == columns + 1 { most.div_ceil(2) } else { most.min(columns) };
         let column_width = (width - 2 * MARGIN - label_width - 8) / columns as i32;
         let mut text_widths = vec![Vec::new(); columns];
         for (index, plot) in sections.iter().flat_map(|section| section.plots.iter().enumerate()) {
@@ -210,7 +211,7 @@ impl Trellis {
             }
             y += height(lines);
         }
-        canvas.y = bottom + 28;
+        canvas.y = bottom + if plots.iter().any(|plot| plot.axis.has_labels()) { 28 } else { 7 };
     }
 
     /// Draws the plots' titles and captions, and gives their height.
@@ -240,8 +241,12 @@ impl Trellis {
     ) {
         let mut x = self.span(column).1;
         for ((text, style), width) in texts.zip(&self.text_widths[column]) {
+            // Between plots, text stays close to its own. At the margin it lines up as in a table.
+            match self.text_widths.len() {
+                1 => canvas.text(text, (x + width, y), HPos::Right, style),
+                _ => canvas.text(text, (x + TEXT_GAP, y), HPos::Left, style),
+            }
             x += width;
-            canvas.text(text, (x, y), HPos::Right, style);
         }
     }
 }
@@ -269,7 +274,7 @@ fn axis(canvas: &mut Canvas, axis: &Axis, span: (i32, i32), (top, bottom): (i32,
     let zero = axis.ticks.iter().position(|(value, _)| value.abs() < 1e-12).unwrap_or(0) as i32;
     for (index, (value, label)) in (0..).zip(&axis.ticks) {
         let x = axis.place(*value, span);
-        canvas.line([(x, top), (x, bottom + 3)], if index == zero { RULE } else { GRID }, 1);
+        canvas.line([(x, top), (x, bottom + 3)], if value.abs() < 1e-12 { RULE } else { GRID }, 1);
         if (index - zero) % stride == 0 {
             canvas.text(label, (x, bottom + 11), HPos::Center, SMALL);
         }
@@ -289,6 +294,7 @@ impl Glyph {
                 }
             }
             Self::Points { values, mean } => {
+                canvas.line([(at(*mean), y - 10), (at(*mean), y + 10)], INK, 2);
                 let (radius, opacity) = if values.len() > 60 { (2, 0.45) } else { (3, 0.7) };
                 // Fixed offsets part the points that have one value, and keep the file the same every time.
                 for (value, offset) in
@@ -296,7 +302,6 @@ impl Glyph {
                 {
                     canvas.dot((at(*value), y + offset), radius, colour.mix(opacity));
                 }
-                canvas.line([(at(*mean), y - 9), (at(*mean), y + 9)], INK, 2);
             }
             Self::Stack(parts) => stack(canvas, parts, at, y),
         }

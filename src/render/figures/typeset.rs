@@ -46,7 +46,7 @@ impl Style {
     pub(super) fn wrap(self, text: &str, width: i32) -> Vec<String> {
         let mut lines = Vec::new();
         let (mut line, mut used) = (String::new(), 0.0);
-        for word in words(&drawable(text)) {
+        for word in self.words(&drawable(text), width) {
             let is_broken = self.width(word.trim_end()) > width;
             for (at, c) in word.char_indices() {
                 let needed = match at {
@@ -67,6 +67,14 @@ impl Style {
         }
         lines.extend((!line.is_empty()).then(|| line.trim_end().to_owned()));
         lines
+    }
+
+    /// The pieces between which a line may break: words, and the parts of a word wider than a line.
+    fn words(self, text: &str, width: i32) -> impl Iterator<Item = &str> {
+        text.split_inclusive(' ').flat_map(move |word| {
+            let is_wide = self.width(word.trim_end()) > width;
+            word.split_inclusive(move |c| is_wide && "-_/、。・".contains(c))
+        })
     }
 
     /// In ems. A system font will draw what the embedded one lacks, so that gets a generous guess.
@@ -101,11 +109,6 @@ pub(super) fn drawable(text: &str) -> String {
 /// True when the embedded font can draw all of `text`.
 pub(super) fn is_covered(text: &str) -> bool {
     text.chars().all(|c| c.is_ascii() || FACES.iter().all(|face| face.advance(c).is_some()))
-}
-
-/// The pieces between which a line may break.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split_inclusive(|c: char| matches!(c, ' ' | '-' | '_' | '/' | '、' | '。' | '・'))
 }
 
 static FACES: LazyLock<[Face; 2]> =

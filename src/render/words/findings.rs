@@ -56,8 +56,7 @@ fn headline(layout: &Layout) -> String {
     let all = || Finding::all(layout.report);
     let varying = all().filter(|finding| finding.contrast.varies).count();
     let settled = all().filter(Finding::is_settled).count();
-    let baseline =
-        layout.baseline().map_or("the baseline".to_owned(), |name| format!("the baseline, {name}"));
+    let baseline = layout.baseline().unwrap_or("the baseline".to_owned());
     let comparisons = count(varying, "comparison");
     match (all().count(), varying, settled) {
         (0, ..) if layout.conditions < 2 => {

@@ -82,9 +82,12 @@ impl<'a> Layout<'a> {
         self.panels.iter().flat_map(|panel| &panel.arms)
     }
 
-    /// The name of the baseline, if anything is compared with it.
-    pub(crate) fn baseline(&self) -> Option<&str> {
-        self.arms().find(|arm| arm.is_baseline).map(|arm| arm.name.as_str())
+    /// "the baseline “base”", if there is one among several conditions.
+    pub(crate) fn baseline(&self) -> Option<String> {
+        Some(match self.arms().find(|arm| arm.is_baseline)?.name.as_str() {
+            "baseline" => "the baseline".to_owned(),
+            name => format!("the baseline “{name}”"),
+        })
     }
 
     /// The behaviours, the primary ones first.

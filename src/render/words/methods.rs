@@ -45,6 +45,10 @@ fn runs(layout: &Layout) -> String {
             _ => format!("{runs} {}", status.name()),
         })
         .collect();
+    let statuses = match statuses.as_slice() {
+        [_] if report.runs[0].status == Status::Complete => "all complete".to_owned(),
+        _ => list(&statuses, NAMED),
+    };
     let sizes = || report.groups.iter().map(|group| group.runs);
     let each = match (sizes().min(), sizes().max()) {
         _ if report.groups.len() < 2 => String::new(),
@@ -60,7 +64,7 @@ fn runs(layout: &Layout) -> String {
         "{} scored {} ({}), in {}{each}{by}{}.",
         scorer.trim_end(),
         count(report.runs.len(), "run"),
-        list(&statuses, NAMED),
+        statuses,
         count(report.groups.len(), "group"),
         if report.settings.guessed { ", guessed from the paths" } else { "" },
     )

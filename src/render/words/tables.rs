@@ -78,30 +78,23 @@ impl<'a> Table<'a> {
         Self { heading: &panel.heading, arms, parts, unseen: rows(unseen) }
     }
 
+    /// Folds the behaviours that no run showed, keeping "no" apart from "unknown".
     pub(crate) fn unseen_sentence(&self) -> Option<String> {
-        unseen(self.unseen.iter().map(|row| {
-            let total = |runs: fn(&Entry) -> usize| row.entries.iter().map(runs).sum();
-            (row.title.clone(), total(|entry| entry.known), total(|entry| entry.unknown))
-        }))
-    }
-}
-
-/// Folds behaviours that no run showed, each with its known and unknown runs, keeping the two apart.
-pub(crate) fn unseen(behaviours: impl Iterator<Item = (String, usize, usize)>) -> Option<String> {
-    let (mut never, mut unjudged) = (Vec::new(), Vec::new());
-    for (name, known, unknown) in behaviours {
-        match (known, unknown) {
-            (0, _) => unjudged.push(name),
-            (_, 0) => never.push(name),
-            _ => never.push(format!("{name} ({unknown} unknown)")),
+        let (mut never, mut unjudged) = (Vec::new(), Vec::new());
+        for Row { title, entries, .. } in &self.unseen {
+            match entries.iter().map(|entry| entry.unknown).sum::<usize>() {
+                _ if entries.iter().all(|entry| entry.known == 0) => unjudged.push(title.clone()),
+                0 => never.push(title.clone()),
+                unknown => never.push(format!("{title} ({unknown} unknown)")),
+            }
         }
+        let sentences: Vec<String> = [("Never seen", never), ("Unknown in every run", unjudged)]
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(lead, names)| format!("{lead}: {}.", list(names, 25)))
+            .collect();
+        (!sentences.is_empty()).then(|| sentences.join(" "))
     }
-    let sentences: Vec<String> = [("Never seen", never), ("Unknown in every run", unjudged)]
-        .iter()
-        .filter(|(_, names)| !names.is_empty())
-        .map(|(lead, names)| format!("{lead}: {}.", list(names, 25)))
-        .collect();
-    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 impl Row {
