@@ -18,8 +18,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Deserialize;
-use serde::de::IntoDeserializer;
 use serde::de::value::Error;
+use serde::de::{Error as _, IntoDeserializer};
 
 use super::language::Language;
 use super::scan::{Kind, Scan, Token};
@@ -31,16 +31,19 @@ const MAX_GAP: usize = 16;
 #[derive(Deserialize)]
 #[serde(try_from = "BTreeMap<String, Vec<String>>")]
 pub(super) struct Patterns {
-    patterns: Vec<Pattern>,
-    /// The patterns that can start at a token, by its first byte.
-    by_first_byte: Vec<Vec<usize>>,
+    patterns: Vec<Vec<Step>>,
+    /// These tables rule out nearly every token at the cost of a few look-ups.
+    by_language: [Set; 32],
+    by_first_byte: Box<[Set; 256]>,
+    by_last_byte: Box<[Set; 256]>,
+    by_length: [Set; LONG + 1],
 }
 
-struct Pattern {
-    /// One bit for each language.
-    languages: u32,
-    steps: Vec<Step>,
-}
+/// Some of the patterns, a bit for each.
+type Set = u64;
+
+/// Tokens of this length or more are not told apart by it.
+const LONG: usize = 31;
 
 enum Step {
     OneOf(Vec<Choice>),
@@ -72,16 +75,32 @@ impl Patterns {
         scan: &'s Scan<'_>,
         tokens: Range<usize>,
     ) -> impl Iterator<Item = Range<usize>> + 's {
-        let language = 1 << scan.language as u32;
-        tokens.filter_map(move |start| {
-            let first = scan.tokens.get(start)?.text.bytes().next()?;
-            let candidates =
-                self.by_first_byte[usize::from(first)].iter().map(|&index| &self.patterns[index]);
-            let end = candidates
-                .filter(|pattern| pattern.languages & language != 0)
-                .find_map(|pattern| follow(&pattern.steps, &scan.tokens, start))?;
-            Some(start..end)
+        let in_language = self.by_language[scan.language as usize];
+        let mut tokens = tokens.start..if in_language == 0 { 0 } else { tokens.end.min(scan.tokens.len()) };
+        std::iter::from_fn(move || {
+            tokens.find_map(|start| {
+                let candidates = in_language & self.starting_at(&scan.tokens[start]);
+                if candidates == 0 {
+                    None
+                } else {
+                    Some(start..self.first_match(candidates, &scan.tokens, start)?)
+                }
+            })
         })
+    }
+
+    fn starting_at(&self, token: &Token<'_>) -> Set {
+        let bytes = token.text.as_bytes();
+        let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return 0 };
+        (self.by_first_byte[usize::from(first)] | self.by_last_byte[usize::from(last)])
+            & self.by_length[bytes.len().min(LONG)]
+    }
+
+    #[inline(never)]
+    fn first_match(&self, candidates: Set, tokens: &[Token<'_>], start: usize) -> Option<usize> {
+        let mut sets =
+            std::iter::successors(Some(candidates), |set| Some(set & (set - 1)).filter(|rest| *rest != 0));
+        sets.find_map(|set| follow(&self.patterns[set.trailing_zeros() as usize], tokens, start))
     }
 
     pub(super) fn occur_in(&self, scan: &Scan<'_>, tokens: Range<usize>) -> bool {
@@ -135,17 +154,12 @@ impl Choice {
             (Self::Exactly(text), _) => token.is(text),
             (Self::Starts(start), Kind::Word) => token.text.starts_with(start),
             (Self::Ends(end), Kind::Word) => token.text.ends_with(end),
-            (Self::LastPart(part), Kind::Word) => last_part(token.text).eq_ignore_ascii_case(part),
-            _ => false,
-        }
-    }
-
-    fn first_byte(&self) -> Option<u8> {
-        match self {
-            Self::Exactly(text) | Self::Starts(text) | Self::Text(text) | Self::TextStarts(text) => {
-                text.bytes().next()
+            (Self::LastPart(part), Kind::Word) => {
+                let end = token.text.len().checked_sub(part.len()).and_then(|start| token.text.get(start..));
+                end.is_some_and(|end| end.eq_ignore_ascii_case(part))
+                    && last_part(token.text).len() == part.len()
             }
-            _ => None,
+            _ => false,
         }
     }
 }
@@ -166,18 +180,24 @@ impl TryFrom<BTreeMap<String, Vec<String>>> for Patterns {
     type Error = Error;
 
     fn try_from(table: BTreeMap<String, Vec<String>>) -> Result<Self, Error> {
-        let mut all = Self { patterns: Vec::new(), by_first_byte: vec![Vec::new(); 256] };
+        let mut all = Self {
+            patterns: Vec::new(),
+            by_language: [0; _],
+            by_first_byte: Box::new([0; _]),
+            by_last_byte: Box::new([0; _]),
+            by_length: [0; _],
+        };
         for (names, patterns) in table {
-            let mut languages = 0;
-            for name in names.split(' ') {
-                languages |= if name == "any" {
-                    u32::MAX
-                } else {
-                    1 << Language::deserialize(name.into_deserializer())? as u32
-                };
-            }
+            let mut added = 0;
             for text in patterns {
-                all.add(Pattern { languages, steps: text.split_whitespace().map(Step::parse).collect() });
+                added |= all.add(&text).ok_or_else(|| Error::custom("a table holds 64 patterns at most"))?;
+            }
+            for name in names.split(' ') {
+                if name == "any" {
+                    all.by_language.iter_mut().for_each(|set| *set |= added);
+                } else {
+                    all.by_language[Language::deserialize(name.into_deserializer())? as usize] |= added;
+                }
             }
         }
         Ok(all)
@@ -185,22 +205,36 @@ impl TryFrom<BTreeMap<String, Vec<String>>> for Patterns {
 }
 
 impl Patterns {
-    fn add(&mut self, pattern: Pattern) {
-        let first_bytes: Option<Vec<u8>> = pattern
-            .steps
-            .iter()
-            .find_map(|step| match step {
-                Step::OneOf(choices) => Some(choices.iter().map(Choice::first_byte).collect()),
-                _ => None,
-            })
-            .flatten();
-        let index = self.patterns.len();
-        for byte in first_bytes.unwrap_or_else(|| (0..=u8::MAX).collect()) {
-            let candidates = &mut self.by_first_byte[usize::from(byte)];
-            if candidates.last() != Some(&index) {
-                candidates.push(index);
-            }
+    /// Gives the new pattern's bit, if one is left.
+    fn add(&mut self, text: &str) -> Option<Set> {
+        let bit = Set::checked_shl(1, self.patterns.len() as u32)?;
+        let steps: Vec<Step> = text.split_whitespace().map(Step::parse).collect();
+        if let Some(Step::OneOf(choices)) = steps.iter().find(|step| matches!(step, Step::OneOf(_))) {
+            choices.iter().for_each(|choice| self.index(choice, bit));
         }
-        self.patterns.push(pattern);
+        self.patterns.push(steps);
+        Some(bit)
+    }
+
+    /// Notes the tokens that could fit a choice in a pattern's first step.
+    fn index(&mut self, choice: &Choice, bit: Set) {
+        let mark = |sets: &mut [Set]| sets.iter_mut().for_each(|set| *set |= bit);
+        let lengths = match choice {
+            Choice::Exactly(text) | Choice::Text(text) | Choice::Starts(text) | Choice::TextStarts(text) => {
+                text.bytes().take(1).for_each(|first| self.by_first_byte[usize::from(first)] |= bit);
+                let is_whole = matches!(choice, Choice::Exactly(_) | Choice::Text(_));
+                text.len().min(LONG)..=if is_whole { text.len().min(LONG) } else { LONG }
+            }
+            Choice::Ends(text) | Choice::LastPart(text) => {
+                let cases = text.bytes().rev().take(1).flat_map(|last| [last, last.to_ascii_uppercase()]);
+                cases.for_each(|last| self.by_last_byte[usize::from(last)] |= bit);
+                text.len().min(LONG)..=LONG
+            }
+            Choice::Any(_) | Choice::Prose => {
+                mark(&mut *self.by_first_byte);
+                0..=LONG
+            }
+        };
+        mark(&mut self.by_length[lengths]);
     }
 }

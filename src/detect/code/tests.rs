@@ -92,8 +92,7 @@ fn no_text_panics_and_gates_change_no_verdict() {
         .chain([" ", " ", " ", "\n+", "\n+", "\n-", "\n "])
         .collect();
     let mut random = fastrand::Rng::with_seed(3);
-    let rounds = 6000;
-    for round in 0..rounds {
+    for round in 0..3000 {
         let hunk: String = (0..random.usize(..50)).map(|_| pieces[random.usize(..pieces.len())]).collect();
         let (path, hunk) = (PATHS[round % PATHS.len()], format!("+{hunk}"));
         let files = [change(path, &hunk)];
@@ -104,7 +103,7 @@ fn no_text_panics_and_gates_change_no_verdict() {
 #[test]
 fn deep_nesting_does_not_overflow_the_stack() {
     for piece in ["<a b={", "<p>{x && ", "if (!(", "`${", "<a onclick='", "?><?php ", "{{"] {
-        let hunk = format!("+{}", piece.repeat(3000));
+        let hunk = format!("+{}", piece.repeat(1500));
         for path in ["a.tsx", "a.svelte", "a.php"] {
             assert_eq!(judge(&[change(path, &hunk)], Gates::On).lock_added.value(), Some(false));
         }

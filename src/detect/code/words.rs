@@ -19,7 +19,7 @@ impl From<String> for Words {
             if by_length.len() <= word.len() {
                 by_length.resize(word.len() + 1, Vec::new());
             }
-            by_length[word.len()].push(word.into());
+            by_length[word.len()].push(word.to_ascii_lowercase().into());
         }
         Self { by_length }
     }
@@ -27,14 +27,17 @@ impl From<String> for Words {
 
 impl Words {
     pub(super) fn has(&self, word: &str) -> bool {
+        let Some(first) = word.bytes().next().map(|first| first.to_ascii_lowercase()) else { return false };
+        let is_word = |known: &[u8]| known[0] == first && known.eq_ignore_ascii_case(word.as_bytes());
         self.by_length
             .get(word.len())
-            .is_some_and(|words| words.iter().any(|known| known.eq_ignore_ascii_case(word)))
+            .is_some_and(|words| words.iter().any(|known| is_word(known.as_bytes())))
     }
 
     /// True when the name or one of its parts is listed: `error` is in `setErrorText` and not in `terror`.
     pub(super) fn has_part_of(&self, name: &str) -> bool {
-        self.has(name) || parts(name).any(|part| part.len() < name.len() && self.has(part))
+        let is_one_part = name.bytes().all(|byte| byte.is_ascii_lowercase());
+        self.has(name) || !is_one_part && parts(name).any(|part| part.len() < name.len() && self.has(part))
     }
 
     pub(super) fn has_end_of(&self, name: &str) -> bool {

@@ -195,7 +195,11 @@ impl<'a> Scanner<'a> {
 
     /// Where the mark next stands, or the end.
     fn find(&self, mark: &str) -> usize {
-        self.rest().find(mark).map_or(self.text.len(), |offset| self.at + offset)
+        // Marks are short and their first bytes rare, so this beats building a searcher.
+        let (rest, mark) = (self.rest().as_bytes(), mark.as_bytes());
+        memchr::memchr_iter(mark[0], rest)
+            .find(|&offset| rest[offset..].starts_with(mark))
+            .map_or(self.text.len(), |offset| self.at + offset)
     }
 
     fn skip_past(&mut self, mark: &str) {

@@ -185,10 +185,10 @@ fn begins_in_docstring(text: &str) -> bool {
     };
     if !before.is_empty() {
         let opens = before.trim_end_matches(['f', 'r', 'b']).trim_end();
-        return !(opens.is_empty()
+        let is_value = opens.is_empty()
             || opens.ends_with(['=', '(', ',', ':', '[', '+'])
-            || before.starts_with("return"))
-            && !after.contains("\"\"\"");
+            || before.starts_with("return");
+        return !is_value && !after.contains("\"\"\"");
     }
     match above.lines().map(str::trim).rfind(|line| !line.is_empty()) {
         _ if after.contains(char::is_alphabetic) && !after.starts_with('.') => false,

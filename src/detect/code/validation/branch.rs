@@ -39,7 +39,7 @@ pub(super) fn all<'s>(scan: &'s Scan<'_>) -> impl Iterator<Item = Branch> + 's {
             assertion(scan, index)
         }
         ("if" | "guard", Language::Go | Language::Rust | Language::Swift) => braced(scan, index),
-        ("else", Language::Rust) if !scan.before(index).is("}") => Some(let_else(scan, index)),
+        ("else", Language::Rust) if !scan.before(index).is("}") => let_else(scan, index),
         ("if" | "elseif", _) if !scan.before(index).is("#") => bracketed(scan, index),
         (
             "?",
@@ -71,9 +71,11 @@ fn braced(scan: &Scan<'_>, start: usize) -> Option<Branch> {
 }
 
 /// `let Ok(port) = text.parse() else { ... }`
-fn let_else(scan: &Scan<'_>, keyword: usize) -> Branch {
+fn let_else(scan: &Scan<'_>, keyword: usize) -> Option<Branch> {
     let start = scan.statement_start(keyword.saturating_sub(1));
-    Branch { is_inverted: true, ..with_paths(scan, start, start..keyword, keyword + 1) }
+    scan.token(start)
+        .is("let")
+        .then(|| Branch { is_inverted: true, ..with_paths(scan, start, start..keyword, keyword + 1) })
 }
 
 fn with_paths(scan: &Scan<'_>, start: usize, condition: Range<usize>, body: usize) -> Branch {

@@ -16,6 +16,12 @@ pub(super) struct Clause {
     pub(super) bad_if: Option<bool>,
 }
 
+impl Clause {
+    pub(super) fn tests_own_state(&self, scan: &Scan<'_>) -> bool {
+        scan.slice(self.tokens.clone()).iter().any(|token| matches!(token.code(), "self" | "this" | "$this"))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Test {
     /// Asks outright: `isNaN(x)`, `form.is_valid()`.

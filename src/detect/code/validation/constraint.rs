@@ -6,6 +6,7 @@ use super::origin::{self, Origin};
 use super::outcome::{self, Outcome};
 use super::{DATA, signal};
 use crate::detect::code::Topic;
+use crate::detect::code::language::Language;
 use crate::detect::code::message::handler_body;
 use crate::detect::code::net::{Role, Signal};
 use crate::detect::code::scan::{Attribute, Element, Kind, Scan};
@@ -39,10 +40,9 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
         found.push(signal.shape(scan.texts(tokens)).slot(names));
     }
     for token in &scan.tokens {
-        if token.kind == Kind::String
-            && ["binding:\"", "validate:\""]
-                .iter()
-                .any(|tag| token.text.starts_with(tag) || token.text.contains(&format!("\" {tag}")))
+        if scan.language == Language::Go
+            && token.kind == Kind::String
+            && token.text.split(' ').any(is_validating_tag)
         {
             found.push(Signal::new(Topic::Validation, token.at, token.text).slot("tag"));
         }
@@ -77,6 +77,10 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
             found.push(signal(scan, header));
         }
     }
+}
+
+fn is_validating_tag(tag: &str) -> bool {
+    (tag.starts_with("binding:\"") || tag.starts_with("validate:\"")) && !tag.ends_with("\"-\"")
 }
 
 fn constrains(element: &Element<'_>, attribute: &Attribute<'_>) -> bool {

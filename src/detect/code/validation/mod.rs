@@ -120,15 +120,16 @@ fn is_check(scan: &Scan<'_>, branch: &Branch, clause: &Clause, outcome: Outcome)
             is_skipped_if_bad(scan, branch, clause)
                 || (matches!(test, Sign | Bound) && outcome::corrects(scan, branch, clause))
         }
-        (_, Outcome::Says | Outcome::Continues) => test == Validity && !is_asked(),
+        (_, Outcome::Says | Outcome::Continues) => {
+            test == Validity && !is_asked() && !clause.tests_own_state(scan)
+        }
     }
 }
 
 /// Whether a path that only returns, or blanks the result, refuses a value.
 fn is_quiet_check(scan: &Scan<'_>, branch: &Branch, clause: &Clause, origin: Origin) -> bool {
     let is_statement = !branch.is_expression;
-    let tests_own_state =
-        || scan.slice(clause.tokens.clone()).iter().any(|token| token.is("self") || token.is("this"));
+    let tests_own_state = || clause.tests_own_state(scan);
     let fits = match (clause.test, origin) {
         (Test::Validity, _) => true,
         (Test::Blank | Test::Falsy | Test::Sign | Test::Form, Origin::Input) => true,
