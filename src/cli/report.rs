@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use super::flags::{Grouping, Output};
 use crate::error::Error;
+use crate::render::words::compared;
 use crate::report::{Run, Settings};
 use crate::score::Options;
 use crate::{table, tally};
@@ -40,6 +41,10 @@ fn overridden(mut settings: Settings, options: Options) -> Settings {
     settings.filters.retain(|stored| !options.filters.iter().any(|new| name(new) == name(stored)));
     settings.filters.extend(options.filters);
     if !options.by.is_empty() {
+        // The stored baseline is a value of the factor that was compared then.
+        if compared(&settings.by) != compared(&options.by) && compared(&settings.by) != Some("condition") {
+            settings.baseline = None;
+        }
         settings.by = options.by;
     }
     settings.baseline = options.baseline.or(settings.baseline);

@@ -111,24 +111,18 @@ pub(crate) struct Manual {
     pub(crate) explanation: String,
 }
 
-/// Splits a file, less its examples, into its manual and the data that its primitive reads.
-fn parts(file: &str) -> (&str, &str) {
-    let find = |text: &str, marker: &str| memchr::memmem::find(text.as_bytes(), marker.as_bytes());
-    let head = &file[..find(file, "\n[[examples]]").unwrap_or(file.len())];
-    let data = [find(head, "\n[data"), find(head, "\n[[data")].into_iter().flatten().min();
-    head.split_at(data.unwrap_or(head.len()))
-}
-
+/// Reads only the keys above the first table, since the data below them is parsed when it is first needed.
 pub(crate) fn manual(file: &str) -> Manual {
-    super::data::head(parts(file).0)
+    let end = memchr::memmem::find(file.as_bytes(), b"\n[").unwrap_or(file.len());
+    super::data::head(&file[..end])
 }
 
 pub(super) fn behaviours() -> Vec<Behaviour> {
     let describe = |(name, file): (&str, &str)| Behaviour {
         name: name.to_owned(),
         description: manual(file).description,
-        // Git may check the file out with either line ending.
-        hash: store::sha256(format!("{name}{}", parts(file).1.replace('\r', "")).as_bytes()),
+        // A built-in behaviour keeps its meaning, so a release that detects it better must not void a lock.
+        hash: store::sha256(format!("built-in:{name}").as_bytes()),
         post_hoc: false,
     };
     FILES.map(describe).into()

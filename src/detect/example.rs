@@ -8,7 +8,7 @@ use crate::event::{
     Action, Call, Dialect, Edit, EditKind, Event, EventKind, Outcome, State, Text, Transcript,
 };
 use crate::location::{Location, Source};
-use crate::report::Status;
+use crate::report::{Setup, Status};
 
 pub(crate) fn transcript(example: &Example) -> Transcript<'_> {
     let mut kinds: Vec<EventKind> =
@@ -24,6 +24,7 @@ pub(crate) fn transcript(example: &Example) -> Transcript<'_> {
         cwd: Some("/home/dev/app".to_owned()),
         events: events.map(|(index, kind)| Event { at: line_of(index), by_subagent: false, kind }).collect(),
         answer,
+        setup: Setup { prompt_known: example.prompt.is_some(), ..Setup::default() },
         ..Transcript::default()
     }
 }

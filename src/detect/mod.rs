@@ -165,7 +165,7 @@ fn unseen_steps(transcript: &Transcript) -> Option<Cow<'static, str>> {
     let reasons = [
         (gaps.steps, "only the result was saved, without the tool calls"),
         (gaps.subagent_steps, "a subagent's steps are not in the transcript"),
-        (gaps.broken_events, "a broken line may have held a step"),
+        (gaps.broken_events, "a step could not be read"),
     ];
     reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason.into()))
 }

@@ -69,12 +69,16 @@ pub(crate) fn find_runs(paths: &[PathBuf], options: &Options, config: &Config) -
         (.., Some(manifest)) => FactorSource::Manifest(config.resolve(manifest)),
         _ => FactorSource::Guess,
     };
-    discover::discover(paths, &factors, &options.own_files, &content)
+    discover::discover(paths, &factors, &options.own_files, &|path| content(path, paths))
 }
 
-fn content(path: &Path) -> Content {
+fn content(path: &Path, named: &[PathBuf]) -> Content {
     match read::sniff(path) {
         Ok(Sniff::Transcript { session, continued_in, refers_to }) => {
+            // A file that is named is taken alone, unless its continuation is named too.
+            let is_named = |file: &Path| named.iter().any(|named| named == file);
+            let continued_in =
+                continued_in.filter(|next| !is_named(path) || is_named(&path.with_file_name(next)));
             Content::Transcript { session, refers_to: continued_in.into_iter().chain(refers_to).collect() }
         }
         Ok(Sniff::Subagent { parent_session, session }) => Content::Subagent { parent_session, session },

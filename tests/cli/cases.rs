@@ -79,9 +79,11 @@ fn one_story_gets_the_same_verdicts_in_every_format() {
             run["id"]
         );
         for (name, value) in run["behaviours"].as_object().unwrap() {
-            // A format that does not record an edit's text cannot say what the edit lacks.
+            // A format that lacks an edit's text or the working folder cannot say no to these.
             let is_open = value.is_null()
-                && (name.ends_with("_added") || ["tests_written", "aria_redundant"].contains(&name.as_str()));
+                && (name.ends_with("_added")
+                    || ["tests_written", "aria_redundant", "wrote_outside_workspace"]
+                        .contains(&name.as_str()));
             assert!(*value == yes.contains(&name.as_str()) || is_open, "{}: {name} is {value}", run["id"]);
         }
     }

@@ -47,6 +47,8 @@ fn stored_runs_tally_like_the_transcripts() {
         folder.run(&["report", "out", "--by", "repeat", "--baseline", "2", "--format", "json"]).json(),
         regrouped
     );
+    folder.run(&["report", "out", "--by", "repeat", "--out", "by-repeat"]).text();
+    assert_eq!(folder.run(&["report", "by-repeat", "--by", "condition", "--format", "json"]).json(), scored);
     let narrowed = folder.run(&["report", "out", "--where", "repeat=1", "--format", "json"]).json();
     assert_eq!(cell(&narrowed, &["new"], "tests_ran"), [1, 1, 0, 0]);
 }

@@ -146,7 +146,7 @@ impl Timeline {
         let (Keep::Head(most) | Keep::Tail(most)) = keep;
         let left_out = lines.len().saturating_sub(most);
         let fitted = |line: &&str| printable(&shorten(line, WIDTH - MARGIN)).into_owned();
-        let note = (left_out > 0).then(|| format!("… {} more", count(left_out, "line")));
+        let note = (left_out > 0).then(|| format!("… {}", count(left_out, "more line")));
         match keep {
             // Prose is wrapped, since its end may be what a verdict rests on.
             Keep::Head(4..) => lines.iter().take(most).flat_map(|line| folded(line)).chain(note).collect(),
