@@ -13,7 +13,7 @@ use super::palette::{INK, MUTED};
 use crate::text::printable;
 
 /// DejaVu Sans is wider than the others, so text that a viewer sets in one of them still fits.
-pub(super) const FAMILY: &str = "DejaVu Sans, Helvetica, Arial, sans-serif";
+pub(super) const FAMILY: &str = "DejaVu Sans, Helvetica, Arial, Liberation Sans, sans-serif";
 
 /// A longer name loses its middle, since names tend to differ at their ends.
 const MAX_NAME_CHARS: usize = 300;
