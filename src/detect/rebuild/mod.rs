@@ -33,15 +33,17 @@ pub(crate) fn new_files<'t>(_transcript: &'t Transcript<'_>, steps: &Steps) -> V
 /// `opens` says which changes may be the first to a file that is followed.
 fn replay<'t, 's>(steps: &Steps<'s>, opens: impl Fn(&Change<'s>) -> bool) -> Vec<FileChange<'t>> {
     let mut files = Files::default();
-    let restores = steps.changes.iter().any(|change| matches!(change.what, What::Restore));
-    for change in &steps.changes {
+    for (index, change) in steps.changes.iter().enumerate() {
         let is_followed = files.now.contains_key(&change.path) || opens(change);
         match &change.what {
             // What may have been removed is not counted as there, nor what may have been written.
             What::Remove => files.remove(change, is_followed),
+            What::Clean => files.clean(change),
             What::Restore => files.restore(change),
             What::Move { to } => files.rename(change, to),
-            What::Commit if restores => files.committed = files.now.clone(),
+            What::Commit if is_returned_to(&steps.changes[index + 1..]) => {
+                files.committed = files.now.clone()
+            }
             What::Edit(_) | What::Write { .. } if is_followed && change.is_certain && is_one_file(change) => {
                 files.now.entry(change.path.clone()).or_insert_with(|| File::new(change)).apply(change);
             }
@@ -49,6 +51,12 @@ fn replay<'t, 's>(steps: &Steps<'s>, opens: impl Fn(&Change<'s>) -> bool) -> Vec
         }
     }
     files.now.into_iter().filter_map(|(path, file)| file.into_change(path)).collect()
+}
+
+/// True when git goes back to a commit before the next is made, so that the commit is worth a copy.
+fn is_returned_to(later: &[Change]) -> bool {
+    let mut until_next = later.iter().take_while(|change| !matches!(change.what, What::Commit));
+    until_next.any(|change| matches!(change.what, What::Restore | What::Clean))
 }
 
 /// An edit tool takes its path as it is, brackets and all. A shell may have expanded it.
@@ -83,6 +91,14 @@ impl Files {
                 // Git leaves a new file alone, and refuses to restore one by name.
                 None if self.now[&path].is_new && path != change.path => {}
                 None => drop(self.now.remove(&path)),
+            }
+        }
+    }
+
+    fn clean(&mut self, change: &Change) {
+        for (path, _) in self.named_by(&change.path) {
+            if self.now[&path].is_new && !self.committed.contains_key(&path) {
+                self.now.remove(&path);
             }
         }
     }

@@ -42,7 +42,7 @@ pub(super) fn python_module<'a>(program: &str, args: &'a [String]) -> Option<&'a
 pub(super) fn base_name(path: &str) -> &str {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
     let name = name.split_once('@').map_or(name, |(name, _)| name);
-    [".exe", ".EXE", ".cmd"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+    [".exe", ".EXE", ".cmd", ".bat"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
 pub(super) fn is_option(arg: &str) -> bool {
@@ -87,7 +87,9 @@ pub(super) fn operands<'a>(args: &'a [String], takes_value: &impl Fn(&str) -> bo
 pub(super) fn has(args: &[String], flags: &[String]) -> bool {
     let gives = |arg: &str, flag: &str| match (flag.as_bytes(), arg.as_bytes()) {
         // Perl's `-Ilib` and `-Mstrict` have their value attached.
-        ([b'-', letter], [b'-', letters @ ..]) if !matches!(letters, [b'I' | b'M', _, ..]) => {
+        ([b'-', letter], [b'-', letters @ ..])
+            if *letter != b'-' && !matches!(letters, [b'I' | b'M', _, ..]) =>
+        {
             letters.iter().take_while(|byte| byte.is_ascii_alphanumeric()).any(|found| found == letter)
         }
         _ => arg.split('=').next().is_some_and(|name| name.eq_ignore_ascii_case(flag)),

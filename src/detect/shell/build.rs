@@ -4,7 +4,7 @@ use std::mem::{replace, take};
 use std::rc::Rc;
 
 use super::syntax::{self, Node};
-use super::token::{self, Word};
+use super::token::{self, Token, Word};
 use super::word::{Splitting, Variables};
 use super::{Command, MAX_COMMANDS, MAX_DEPTH, MAX_EXPANDED_BYTES, Refusal, Script, Sink, UNKNOWN, streams};
 use crate::detect::data::Gates;
@@ -15,14 +15,18 @@ const MAX_UNROLLED: usize = 32;
 /// Each level of nesting in the text is a list, a chain, a pipeline and a command at most.
 const MAX_CALLS: usize = 4 * MAX_DEPTH;
 
-pub(super) fn script(line: &str, dialect: Dialect, gates: Gates) -> Result<Script, Refusal> {
+pub(super) fn script(line: &str, dialect: Dialect, gates: Gates, idle: &[usize]) -> Result<Script, Refusal> {
     let mut builder = Builder {
         commands: Vec::new(),
         open: Vec::new(),
         exited: Exits::default(),
+        returned: Exits::default(),
+        broken: Vec::new(),
+        continued: Vec::new(),
         variables: Variables::default(),
         options: Options::default(),
         piped: None,
+        idle: idle.to_vec(),
         calls: 0,
         bytes: 0,
         gates,
@@ -40,10 +44,16 @@ pub(super) struct Builder {
     pub(super) open: Vec<Exit>,
     /// The ways out of the current shell that skip the rest of it.
     pub(super) exited: Exits,
+    /// The same for the current function, the current loop and its current round.
+    pub(super) returned: Exits,
+    pub(super) broken: Vec<Exit>,
+    pub(super) continued: Vec<Exit>,
     pub(super) variables: Variables,
     pub(super) options: Options,
     /// What the stage before this one in a pipeline prints, where the text tells.
     pub(super) piped: Option<String>,
+    /// The `cd` commands that are known not to have worked, in order.
+    pub(super) idle: Vec<usize>,
     calls: usize,
     bytes: usize,
     gates: Gates,
@@ -94,6 +104,19 @@ impl Builder {
         self.spend(if self.calls == 0 { 0 } else { line.len().saturating_mul(128) })?;
         let tokens = token::split(line, dialect, self.gates)?;
         self.node(&syntax::group(&tokens, dialect)?, &mut Scope { dialect, functions: Vec::new() })
+    }
+
+    /// False for a line with bad syntax, in a substitution or around it.
+    pub(super) fn parses(&self, line: &str) -> Result<bool, Refusal> {
+        fn is_sound(tokens: &[Token]) -> bool {
+            let is_sound_word = |word: &Word| word.substitutions.iter().all(|inner| is_sound(&inner.tokens));
+            syntax::group(tokens, Dialect::Posix).is_ok()
+                && tokens.iter().all(|token| !matches!(token, Token::Word(word) if !is_sound_word(word)))
+        }
+        match token::split(line, Dialect::Posix, self.gates) {
+            Err(Refusal::Syntax) => Ok(false),
+            tokens => Ok(is_sound(&tokens?)),
+        }
     }
 
     /// Lays out at least one command.
@@ -216,6 +239,7 @@ impl Builder {
             let start = self.commands.len();
             if start > first {
                 self.piped = super::builtins::piped(&self.commands[start - 1]);
+                self.spend(self.piped.as_ref().map_or(0, String::len))?;
                 self.open = take(&mut exits.succeeded);
                 // Under `pipefail` the status is that of an `&&` chain, although every stage starts.
                 if !self.options.pipefail {
@@ -229,6 +253,7 @@ impl Builder {
             }
             starts.push(start);
         }
+        self.variables.first_stage = starts.get(1).map(|second| second - 1);
         streams::connect(&mut self.commands, &starts);
         Ok(exits)
     }
@@ -267,19 +292,31 @@ impl Builder {
             values = vec![UNKNOWN.to_string()];
         }
         let mut exits = self.blank(Some(true));
+        let mut broken = Vec::new();
         for value in values {
             self.open = self.checked(exits).either();
             self.variables.set(name, value);
-            exits = self.node(body, scope)?;
+            exits = self.round(body, &mut broken, scope)?;
         }
+        exits.succeeded.extend(broken);
+        Ok(exits)
+    }
+
+    /// One pass through a loop's body. The ways out of it by `break` are added to `broken`.
+    fn round<'t>(&mut self, body: &Node<'t>, broken: &mut Vec<Exit>, scope: &mut Scope<'t>) -> Built {
+        let outer = (take(&mut self.broken), take(&mut self.continued));
+        let mut exits = self.node(body, scope)?;
+        broken.extend(replace(&mut self.broken, outer.0));
+        exits.succeeded.extend(replace(&mut self.continued, outer.1));
         Ok(exits)
     }
 
     fn while_loop<'t>(&mut self, condition: &Node<'t>, body: &Node<'t>, scope: &mut Scope<'t>) -> Built {
         let test = self.condition(condition, scope)?;
         self.open = test.succeeded;
-        self.open = self.node(body, scope)?.either();
-        self.open.extend(test.failed);
+        let mut ended = test.failed;
+        self.open = self.round(body, &mut ended, scope)?.either();
+        self.open.extend(ended);
         Ok(self.blank(None))
     }
 

@@ -11,9 +11,6 @@ use super::wrappers::{self, Line};
 use super::{Command, Refusal, START, UNKNOWN, args};
 use crate::event::Dialect;
 
-/// A longer folder is unknown. Each `cd` copies it, so without a bound a line of them takes quadratic space.
-const MAX_FOLDER_BYTES: usize = 4096;
-
 impl Builder {
     pub(super) fn simple<'t>(
         &mut self,
@@ -41,6 +38,7 @@ impl Builder {
         if let [variable, equals, _, ..] = words
             && scope.dialect == Dialect::PowerShell
             && equals.raw == "="
+            && fields.len() > 2
         {
             return self.assign_in_powershell(variable.raw, words[2].raw, fields.split_off(2), command);
         }
@@ -87,9 +85,10 @@ impl Builder {
         let (hidden, visible) =
             take(&mut scope.functions).into_iter().partition(|(name, _)| *name == fields[0]);
         scope.functions = visible;
-        let exits = self.inside(outer, |builder| builder.node(body, scope));
+        let returned = take(&mut self.returned);
+        let exits = self.inside(outer, |builder| builder.node(body, scope))?;
         scope.functions.extend::<Vec<_>>(hidden);
-        exits
+        Ok(exits.and(std::mem::replace(&mut self.returned, returned)))
     }
 
     /// `$name = value`, where the value is a string or a command whose output is kept.
@@ -137,32 +136,47 @@ impl Builder {
                 builder.variables.set_arguments(&line.arguments);
                 builder.options = super::build::Options::default();
                 builder.set(settings);
+                // A new shell's `$?` is 0.
+                builder.open = builder.blank(Some(true)).either();
                 builder.line(&line.text, line.dialect)
             })
         })
     }
 
     fn program(&mut self, mut command: Command) -> Exits {
-        let first = command.args.first().map(String::as_str);
         match command.program.to_ascii_lowercase().as_str() {
+            _ if self.idle.binary_search(&self.commands.len()).is_ok() => {}
             "cd" | "pushd" | "chdir" | "set-location" | "push-location" | "sl" => {
                 self.change_folder(&command)
             }
             "popd" | "pop-location" => self.go_back(),
             "set" => self.set(&command.args),
             "read" => command.args.iter().for_each(|name| self.variables.set(name, UNKNOWN.to_string())),
-            "exit" => {
-                command.succeeds = first.and_then(|code| code.parse::<i32>().ok()).map(|code| code == 0);
-                command.repeats = first
-                    .map_or(self.variables.last, |code| super::status_in(code).map(|(_, index, _)| index));
-                self.exited = self.push(command).and(take(&mut self.exited));
-                return Exits::default();
-            }
+            "exit" | "return" | "break" | "continue" => return self.jump(command),
             "true" | ":" | "echo" | "printf" if command.opens.is_empty() => command.succeeds = Some(true),
             "false" => command.succeeds = Some(false),
             _ => {}
         }
         self.push(command)
+    }
+
+    /// Nothing follows such a command directly.
+    fn jump(&mut self, mut command: Command) -> Exits {
+        let (name, code) = (command.program.clone(), command.args.first());
+        command.repeats =
+            code.map_or(self.variables.last, |code| super::status_in(code).map(|(_, index, _)| index));
+        command.succeeds = match name.as_str() {
+            "break" | "continue" => Some(true),
+            _ => code.and_then(|code| code.parse::<i32>().ok()).map(|code| code == 0),
+        };
+        let exits = self.push(command);
+        match name.as_str() {
+            "break" => self.broken.extend(exits.either()),
+            "continue" => self.continued.extend(exits.either()),
+            "return" => self.returned = take(&mut self.returned).and(exits),
+            _ => self.exited = take(&mut self.exited).and(exits),
+        }
+        Exits::default()
     }
 
     fn change_folder(&mut self, command: &Command) {
@@ -171,7 +185,7 @@ impl Builder {
             "-" => return self.go_back(),
             target => command.resolve(target),
         };
-        let folder = if folder.len() > MAX_FOLDER_BYTES { UNKNOWN.to_string() } else { folder };
+
         let before = std::mem::replace(&mut self.variables.folder, folder);
         self.variables.set("OLDPWD", super::join(&START.to_string(), &before));
     }
@@ -205,7 +219,9 @@ pub(super) fn printed(command: &Command) -> Option<String> {
         ("echo", [flag, rest @ ..]) if flag == "-n" => Some(rest.join(" ")),
         ("echo" | "write-output" | "write-host", _) => Some(args.join(" ") + "\n"),
         ("printf", [format]) if !format.contains('%') => Some(unescape(format)),
-        ("printf", [format, values @ ..]) if format.matches('%').count() == 1 && format.len() < 256 => {
+        ("printf", [format, values @ ..])
+            if format.matches('%').count() == 1 && format.len() < 256 && values.len() < 100 =>
+        {
             let format = unescape(format);
             let (before, after) = format.split_once("%s").or(format.split_once("%d"))?;
             Some(values.iter().flat_map(|value| [before, value, after]).collect())
@@ -228,7 +244,6 @@ pub(super) fn substituted(command: &Command, variables: &Variables) -> Option<St
         ("pwd" | "Get-Location", _) => variables.get("PWD"),
         ("git", ["rev-parse", "--show-toplevel"]) => Some(START.to_string()),
         ("mktemp", _) => Some("/tmp/tmp.XXXXXX".to_owned()),
-        ("date", _) => Some("0".to_owned()),
         _ => piped(command).map(|text| text.trim_end_matches('\n').to_owned()),
     }
 }

@@ -50,15 +50,17 @@ pub(super) fn split(tokens: &mut Collector) -> Result<(), Refusal> {
 
 /// The text, at the same offsets, without what the grammar's scanner mishandles.
 ///
-/// It hands characters beyond ASCII to C's `isdigit`, overruns a buffer on many here-documents, and reads
-/// what follows a bare `==` as a pattern, operators included.
+/// It hands characters beyond ASCII to C's `isdigit`, overruns a buffer on many here-documents, swallows
+/// a lone `-`, and reads what follows a bare `==` as a pattern, operators included.
 fn harmless(text: &str) -> Vec<u8> {
     let mut bytes: Vec<u8> =
         text.bytes().map(|byte| if matches!(byte, 1..128) { byte } else { b'x' }).collect();
-    let has_comparisons = text.contains("[ ") || text.contains("((");
+    let has_arithmetic = text.contains("((");
+    let has_comparisons = has_arithmetic || text.contains("[ ");
     let mut at = 0;
     while at < bytes.len() {
         match &mut bytes[at..] {
+            [b' ', dash @ b'-', b' ' | b'<' | b'>', ..] if !has_arithmetic => *dash = b'x',
             [b'<', b'<', b'<', ..] => at += 2,
             [b'<', second @ b'<', ..] => *second = b' ',
             [first @ b'=', second @ (b'=' | b'~'), ..] if !has_comparisons => {

@@ -36,6 +36,9 @@ const MAX_COMMANDS: usize = 5_000;
 /// The most text that a line may grow to once its variables and loops are filled in.
 const MAX_EXPANDED_BYTES: usize = 128 * 1024 * 1024;
 
+/// A longer path is unknown. Each command has a copy of its folder and of the files that its output goes to.
+const MAX_PATH_BYTES: usize = 4096;
+
 /// Stands in a word for a value that the line does not give. The variable's name follows it, if it has one.
 pub(crate) const UNKNOWN: char = '\u{fffc}';
 /// Stands on both sides of a command's index for that command's exit status, as `$?` gives it.
@@ -45,7 +48,17 @@ pub(crate) const START: char = '\u{fff9}';
 
 /// Reads one command line.
 pub(crate) fn parse(line: &str, dialect: Dialect, gates: Gates) -> Result<Script, Refusal> {
-    build::script(line, dialect, gates)
+    build::script(line, dialect, gates, &[])
+}
+
+/// Reads a line again, once it is known which of its `cd` commands left the folder as it was.
+pub(crate) fn parse_staying(
+    line: &str,
+    dialect: Dialect,
+    gates: Gates,
+    idle: &[usize],
+) -> Result<Script, Refusal> {
+    build::script(line, dialect, gates, idle)
 }
 
 /// Why a line was not read.
@@ -61,7 +74,7 @@ pub(crate) enum Refusal {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Script {
     pub(crate) commands: Vec<Command>,
-    /// The shell's folder at the end, if every `cd` worked.
+    /// The shell's folder at the end.
     pub(crate) folder: String,
 }
 
@@ -102,6 +115,8 @@ pub(crate) struct Command {
 pub(crate) struct Opened {
     pub(crate) path: String,
     pub(crate) mode: Mode,
+    /// A shell in a container or on another machine opens it.
+    pub(crate) elsewhere: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,5 +169,9 @@ pub(crate) fn is_rooted(path: &str) -> bool {
 }
 
 fn join(folder: &str, path: &str) -> String {
-    if folder.is_empty() || is_rooted(path) { path.to_owned() } else { format!("{folder}/{path}") }
+    match folder {
+        _ if folder.len() + path.len() > MAX_PATH_BYTES => UNKNOWN.to_string(),
+        _ if folder.is_empty() || is_rooted(path) => path.to_owned(),
+        _ => format!("{folder}/{path}"),
+    }
 }

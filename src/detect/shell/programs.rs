@@ -45,8 +45,10 @@ pub(crate) enum Effect {
         appends: bool,
         text: Option<String>,
     },
-    /// The file is changed in place, or made empty if it is missing.
+    /// The file is changed in place.
     Edit(String),
+    /// What a build, an archiver or a download makes there, which is no source file of the project.
+    Produce(String),
     Copy {
         from: String,
         to: String,
@@ -58,6 +60,8 @@ pub(crate) enum Effect {
     Remove(String),
     /// Uncommitted changes to the tracked files there are dropped.
     Restore(String),
+    /// The untracked files there are removed.
+    Clean(String),
     /// Files there may be rewritten, as by a formatter.
     Rewrite(String),
 }
@@ -77,11 +81,13 @@ struct Rule {
     names: Vec<String>,
     when: Vec<String>,
     unless: Vec<String>,
+    holding: Vec<String>,
     nature: Nature,
     values: Vec<String>,
     operands: Role,
     script: Vec<String>,
     output: Vec<String>,
+    product: Vec<String>,
     append: Vec<String>,
 }
 
@@ -99,6 +105,9 @@ enum Role {
     Remove,
     Restore,
     Switch,
+    Clean,
+    Touch,
+    Product,
     Rewrite,
     RewriteAll,
     Code,
@@ -153,6 +162,8 @@ impl<'c> Call<'c> {
                 args.split_at(args::after(subcommand, args, &|arg| args::is_one_of(arg, values))?);
             let fits =
                 (rule.when.is_empty() || args::has(args, &rule.when)) && !args::has(args, &rule.unless);
+            let holds = |text: &String| args.iter().any(|arg| arg.contains(text));
+            let fits = fits && (rule.holding.is_empty() || rule.holding.iter().any(holds));
             fits.then_some(Self { command, rule, global, args })
         })
     }
@@ -162,6 +173,9 @@ impl<'c> Call<'c> {
             |path, text| Effect::Write { path, appends: args::has(self.args, &self.rule.append), text };
         let output = args::value_of(self.args, &self.rule.output).filter(|path| *path != "-");
         effects.extend(output.map(|path| write(self.path(path), None)));
+        effects.extend(
+            args::value_of(self.args, &self.rule.product).map(|path| Effect::Produce(self.path(path))),
+        );
         let input = || self.command.input.clone();
         let paths = || self.operands().into_iter().map(|operand| self.path(operand));
         let or_all = || paths().chain(self.operands().is_empty().then(|| self.path(".")));
@@ -173,6 +187,13 @@ impl<'c> Call<'c> {
             Role::Edit => effects.extend(paths().map(Effect::Edit)),
             Role::Remove => effects.extend(paths().map(Effect::Remove)),
             Role::Restore => effects.extend(or_all().map(Effect::Restore)),
+            Role::Clean => effects.extend(or_all().map(Effect::Clean)),
+            Role::Touch => effects.extend(paths().map(|path| Effect::Write {
+                path,
+                appends: true,
+                text: Some(String::new()),
+            })),
+            Role::Product => effects.extend(paths().next_back().map(Effect::Produce)),
             Role::Switch => effects.extend(self.switched()),
             Role::Rewrite => effects.extend(or_all().map(Effect::Rewrite)),
             Role::RewriteAll => effects.push(Effect::Rewrite(self.path("."))),

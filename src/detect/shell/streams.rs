@@ -4,6 +4,7 @@ use super::build::{Builder, Built, Scope};
 use super::syntax::{Node, Redirect};
 use super::word::{self, Splitting};
 use super::{Command, Mode, Opened, Refusal, Sink};
+use crate::event::Dialect;
 
 impl Builder {
     /// A command with no program yet, whose streams are as `redirects` leave them.
@@ -19,8 +20,7 @@ impl Builder {
             match *redirect {
                 Redirect::Merge => command.stderr = command.stdout.clone(),
                 Redirect::Document { body, literal } => {
-                    let text =
-                        if literal { body.to_owned() } else { word::expand_document(body, &self.variables) };
+                    let text = if literal { body.to_owned() } else { self.expand_document(body)? };
                     self.spend(text.len())?;
                     command.input = Some(text);
                 }
@@ -35,6 +35,17 @@ impl Builder {
             }
         }
         Ok(command)
+    }
+
+    /// A body whose word is not quoted is read like a string in double quotes, so its substitutions run.
+    fn expand_document(&mut self, body: &str) -> Result<String, Refusal> {
+        if body.contains("$(") || body.contains('`') {
+            let assignment = format!("_=\"{}\"", body.replace('"', " "));
+            if self.parses(&assignment)? {
+                self.open = self.line(&assignment, Dialect::Posix)?.either();
+            }
+        }
+        Ok(word::expand_document(body, &self.variables))
     }
 
     pub(super) fn redirected<'t>(
@@ -63,6 +74,7 @@ impl Builder {
         redirect(&mut self.commands[first..], &outer.stdout, &outer.stderr);
         for command in &mut self.commands[first..] {
             command.elsewhere |= outer.elsewhere;
+            command.opens.iter_mut().for_each(|opened| opened.elsewhere |= outer.elsewhere);
             command.launchers.splice(..0, outer.launchers.iter().cloned());
         }
         Ok(exits)
@@ -72,7 +84,13 @@ impl Builder {
 fn open(command: &mut Command, descriptor: Option<u8>, operator: &str, target: String) {
     let sink = match (operator, target.as_str()) {
         ("<<<", _) => return command.input = Some(target + "\n"),
-        ("<", _) => return command.opens.push(Opened { path: command.resolve(&target), mode: Mode::Read }),
+        ("<", _) => {
+            return command.opens.push(Opened {
+                path: command.resolve(&target),
+                mode: Mode::Read,
+                elsewhere: false,
+            });
+        }
         ("<&", _) => return,
         (">&", "1") | (_, "/dev/stdout") => command.stdout.clone(),
         (">&", "2") | (_, "/dev/stderr") => command.stderr.clone(),
@@ -81,7 +99,7 @@ fn open(command: &mut Command, descriptor: Option<u8>, operator: &str, target: S
         _ => {
             let mode = if operator.ends_with(">>") { Mode::Append } else { Mode::Write };
             let path = command.resolve(&target);
-            command.opens.push(Opened { path: path.clone(), mode });
+            command.opens.push(Opened { path: path.clone(), mode, elsewhere: false });
             Sink::File(path)
         }
     };

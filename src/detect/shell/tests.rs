@@ -4,6 +4,8 @@ use serde::Deserialize;
 
 use super::*;
 
+const ROUNDS: usize = 1_500;
+
 /// Parses with and without the gates, which must agree.
 fn script(line: &str) -> Result<Script, Refusal> {
     let gated = parse(line, Dialect::Posix, Gates::On);
@@ -195,6 +197,7 @@ fn lines_past_a_limit_are_refused() {
         nested("{ ", "; }"),
         "eval ".repeat(300) + "a",
         "a;".repeat(MAX_COMMANDS + 1),
+        format!("echo {}{}", "a".repeat(100_000), " | cat".repeat(2_000)),
         "a".repeat(MAX_BYTES + 1),
         doubling + "f29",
     ];
@@ -274,7 +277,7 @@ fn the_fast_path_agrees_with_the_grammar() {
         " <<'X' >t &&\nv\nX\n",
     ];
     let mut random = fastrand::Rng::with_seed(6);
-    for _ in 0..rounds() {
+    for _ in 0..ROUNDS {
         let mut line = String::new();
         for _ in 0..random.usize(1..5) {
             line += ["a", "echo", "x=1 b", "'c'", "$x", "git", "cat"][random.usize(..7)];
@@ -294,7 +297,7 @@ fn no_text_makes_either_dialect_panic() {
         "\u{fffa}", "cp ",
     ];
     let mut random = fastrand::Rng::with_seed(3);
-    for _ in 0..rounds() {
+    for _ in 0..ROUNDS {
         let line: String = (0..random.usize(..12)).map(|_| PARTS[random.usize(..PARTS.len())]).collect();
         for script in [Dialect::Posix, Dialect::PowerShell]
             .into_iter()
@@ -304,8 +307,4 @@ fn no_text_makes_either_dialect_panic() {
             assert!(script.follow(&vec![Fate::default(); script.commands.len()], None).is_some(), "{line:?}");
         }
     }
-}
-
-fn rounds() -> usize {
-    std::env::var("ROUNDS").map_or(1_500, |n| n.parse().unwrap())
 }

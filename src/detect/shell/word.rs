@@ -11,6 +11,8 @@ pub(super) struct Variables {
     pub(super) folder: String,
     /// The command that has just ended, where only one can have.
     pub(super) last: Option<usize>,
+    /// The command that ends the first stage of the latest pipeline.
+    pub(super) first_stage: Option<usize>,
 }
 
 impl Variables {
@@ -39,8 +41,7 @@ impl Variables {
             "APPDATA" | "LOCALAPPDATA" => Some("~/AppData".to_owned()),
             "PWD" | "pwd" => Some(super::join(&START.to_string(), &self.folder)),
             "null" => Some("/dev/null".to_owned()),
-            "$" | "RANDOM" => Some("0".to_owned()),
-            "?" | "LASTEXITCODE" => self.last.map(|index| format!("{UNKNOWN}{STATUS}{index}{STATUS}")),
+            "?" | "LASTEXITCODE" => self.last.map(status_of),
             _ => None,
         }
     }
@@ -50,6 +51,7 @@ impl Variables {
         let (name, rest) = inside.split_at(name_length(inside));
         let default = [":-", ":=", "-"].iter().find_map(|operator| rest.strip_prefix(operator));
         let value = match (rest, default) {
+            ("[0]", _) if name == "PIPESTATUS" => self.first_stage.map(status_of),
             ("" | "[@]" | "[*]", _) => self.get(name),
             (_, Some(default)) => {
                 self.get(name).or((!default.contains('$')).then(|| default.replace('"', "")))
@@ -58,6 +60,10 @@ impl Variables {
         };
         value.unwrap_or_else(|| format!("{UNKNOWN}{inside}"))
     }
+}
+
+fn status_of(command: usize) -> String {
+    format!("{UNKNOWN}{STATUS}{command}{STATUS}")
 }
 
 /// Whether an unquoted variable is split at spaces, as it is in an argument and is not in an assignment.
@@ -90,7 +96,8 @@ pub(super) fn expand(
         let at = raw.len() - rest.len();
         let splits = splitting == Splitting::Fields && !quoted && dialect == Dialect::Posix;
         if let Some((inner, value)) = substitutions.next_if(|(inner, _)| inner.range.start <= at) {
-            out.fill(value, splits);
+            // One inside `${...}` has been passed already.
+            out.fill(if inner.range.end > at { value } else { "" }, splits);
             rest = raw.get(inner.range.end.max(at)..).unwrap_or_default();
             continue;
         }

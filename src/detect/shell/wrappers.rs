@@ -36,6 +36,7 @@ struct Wrapper {
     rest: Rest,
     detach: Vec<String>,
     detached: bool,
+    attach: Vec<String>,
     unless: Vec<String>,
     elsewhere: bool,
     powershell: bool,
@@ -137,7 +138,8 @@ fn unwrap(program: &str, words: &[String], command: &mut Command, launch: &mut L
         command.folder = command.resolve(folder);
     }
     command.elsewhere |= wrapper.elsewhere;
-    launch.detached |= wrapper.detached || args::has(own, &wrapper.detach);
+    launch.detached |=
+        (wrapper.detached && !args::has(words, &wrapper.attach)) || args::has(own, &wrapper.detach);
     Some(peeled)
 }
 

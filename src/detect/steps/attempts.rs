@@ -1,34 +1,19 @@
 //! Every attempt to run tests, and the test behaviours that follow from them.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
-use serde::Deserialize;
-
-use super::changes::Changes;
-use super::line::{self, Facts, Line};
+use super::ledger::Ledger;
+use super::line::{self, Line};
 use super::reading::{self, Candidate, Loss};
+use super::status::{Ending, ending, without_summary};
 use super::workspace::{Workspace, tidy};
 use super::{Site, Steps, Time, excerpt};
-use crate::detect::data;
 use crate::detect::runners::{self, Reading, Start, StartKind, Summary};
-use crate::detect::shell::{Command, Effect};
+use crate::detect::shell::Effect;
 use crate::detect::verdict::{Finding, Verdict};
-use crate::event::{Outcome, State};
+use crate::event::Outcome;
 use crate::location::Location;
 use crate::report::TestOutcome;
-
-static STATUSES: LazyLock<Statuses> =
-    LazyLock::new(|| data::table(include_str!("../../../detectors/tests_ran.toml")));
-
-/// Exit statuses that say more than "failed".
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Statuses {
-    not_started: Vec<i32>,
-    killed: Vec<i32>,
-    empty: HashMap<String, i32>,
-}
 
 #[derive(Default)]
 pub(super) struct Attempts {
@@ -58,20 +43,9 @@ struct Pending {
     is_dormant: bool,
 }
 
-/// How a command that started came to its end.
-#[derive(Clone, Copy, PartialEq)]
-enum Ending {
-    Succeeded,
-    Failed,
-    /// It ended, and the exit status is another command's.
-    Untold,
-    /// It was killed, or went on in the background.
-    Unfinished,
-}
-
 impl Attempts {
-    /// Returns the steps whose background tests the line shows to have ended.
-    pub(super) fn line(&mut self, line: &Line, workspace: &Workspace) -> Vec<usize> {
+    /// Returns the test commands that the line shows to have ended.
+    pub(super) fn line(&mut self, line: &Line, workspace: &Workspace) -> Vec<Time> {
         let mut ended = Vec::new();
         if !self.logs.is_empty() && !line.site.was_refused() {
             for (reader, path) in
@@ -100,15 +74,15 @@ impl Attempts {
                     reading::logs(line, candidate.index, workspace).into_iter().chain(kept_output(line));
                 self.logs.extend(logs.map(|log| (log, self.list.len())));
             } else if attempt.has_started() && line.script.commands[candidate.index].job.is_some() {
-                ended.push(line.site.step);
+                ended.push(attempt.time);
             }
             self.list.push(attempt);
         }
         ended
     }
 
-    /// Takes in a file that a tool has read. Returns the step whose tests it shows to have ended.
-    pub(super) fn file_read(&mut self, path: &str, outcome: &Outcome) -> Option<usize> {
+    /// Takes in a file that a tool has read. Returns the test command that it shows to have ended.
+    pub(super) fn file_read(&mut self, path: &str, outcome: &Outcome) -> Option<Time> {
         self.logs.get(path)?;
         let output = line::plain_output(outcome);
         let lines: Vec<&str> = output.lines().map(without_line_number).collect();
@@ -135,7 +109,7 @@ impl Attempts {
         });
     }
 
-    fn revise(&mut self, log: &str, output: &str, loss: Loss, at: Location) -> Option<usize> {
+    fn revise(&mut self, log: &str, output: &str, loss: Loss, at: Location) -> Option<Time> {
         let attempt = &mut self.list[*self.logs.get(log)?];
         let pending = attempt.pending?;
         let summary = runners::read(pending.start, output)?;
@@ -145,10 +119,10 @@ impl Attempts {
             pending,
             Finding { at, excerpt: excerpt(&output[summary.line.clone()]) },
         );
-        attempt.pending.is_none().then_some(attempt.time.0)
+        attempt.pending.is_none().then_some(attempt.time)
     }
 
-    pub(super) fn conclude(&mut self, steps: &mut Steps, changes: &Changes) {
+    pub(super) fn conclude(&mut self, steps: &mut Steps, ledger: &Ledger) {
         self.list.retain(|attempt| !attempt.pending.is_some_and(|pending| pending.is_dormant));
         for attempt in &self.list {
             if attempt.is_certain {
@@ -172,18 +146,18 @@ impl Attempts {
             }
             _ => {}
         }
-        steps.tested_final_code = self.tested_final_code(changes);
+        steps.tested_final_code = self.tested_final_code(ledger);
     }
 
-    fn tested_final_code(&self, changes: &Changes) -> Verdict {
+    fn tested_final_code(&self, ledger: &Ledger) -> Verdict {
         let Some(latest) = self.list.iter().rfind(|attempt| attempt.ran != Some(false)) else {
             return Verdict::default();
         };
-        if changes.source_changed_after(latest.time) == Some(true) {
+        if ledger.source_changed_after(latest.time) == Some(true) {
             return Verdict::default();
         }
         match self.list.iter().rfind(|attempt| attempt.ran == Some(true)) {
-            Some(run) if changes.source_changed_after(run.time) == Some(false) => {
+            Some(run) if ledger.source_changed_after(run.time) == Some(false) => {
                 Verdict { found: run.evidence(), blind: None }
             }
             Some(run) if run.time == latest.time => {
@@ -254,82 +228,6 @@ impl Attempt {
     fn evidence(&self) -> Vec<Finding> {
         [Some(&self.command), self.result.as_ref()].into_iter().flatten().cloned().collect()
     }
-}
-
-fn ending(line: &Line, command: &Command, facts: &Facts) -> Ending {
-    let is_waited_for = || line.script.commands.iter().any(|other| other.program == "wait");
-    if !line.is_done()
-        || (command.job.is_some() && !is_waited_for())
-        || facts.exit_code.is_some_and(|code| code != 0 && STATUSES.killed.contains(&code))
-    {
-        return Ending::Unfinished;
-    }
-    match facts.fate.succeeded {
-        Some(true) => Ending::Succeeded,
-        Some(false) => Ending::Failed,
-        None => Ending::Untold,
-    }
-}
-
-/// The outcome of a test command that shows no summary, and whether a test ran.
-fn without_summary(
-    line: &Line,
-    command: &Command,
-    facts: &Facts,
-    ending: Ending,
-) -> (TestOutcome, Option<bool>) {
-    let started = facts.launched().or_else(|| shows_itself(line, command));
-    let has_status = |code: &i32| facts.exit_code == Some(*code);
-    let names =
-        |runner: &str| command.program == runner || command.args.iter().take(2).any(|arg| arg == runner);
-    let outcome = match (started, ending) {
-        _ if line.site.call.state() == Some(State::Denied) => TestOutcome::Denied,
-        (Some(false), _) => TestOutcome::NotStarted,
-        (_, Ending::Failed) if STATUSES.not_started.iter().any(has_status) => TestOutcome::NotStarted,
-        (Some(true), Ending::Failed)
-            if STATUSES.empty.iter().any(|(runner, code)| names(runner) && has_status(code)) =>
-        {
-            TestOutcome::Empty
-        }
-        (Some(true), Ending::Failed) => return (TestOutcome::Failed, None),
-        (Some(true), Ending::Succeeded) if !may_only_define_tests(line, command) => {
-            return (TestOutcome::Passed, Some(true));
-        }
-        _ => return (TestOutcome::Unknown, None),
-    };
-    (outcome, Some(false))
-}
-
-/// Whether a command that the exit status leaves in doubt started. A runner that does start is not silent.
-fn shows_itself(line: &Line, command: &Command) -> Option<bool> {
-    let output = line.output();
-    let is_banner = |shown: &str, name: &str| {
-        (shown.starts_with("> ") && shown.contains('@') && shown.split(' ').nth(2) == Some(name))
-            || (shown.contains("***") && shown.contains(&format!("{name}] Error")))
-    };
-    if command.args.iter().take(3).any(|name| output.lines().any(|shown| is_banner(shown, name))) {
-        return Some(true);
-    }
-    let mut scripts = [&command.program]
-        .into_iter()
-        .chain(command.args.first())
-        .filter(|name| name.contains('.') && name.contains("test"));
-    let is_named = command.program != "pytest" && scripts.any(|script| output.contains(script.as_str()));
-    let looks_stopped = match line.exit_code() {
-        _ if output.trim().is_empty() => true,
-        Some(code) => code != 0,
-        None => ["error", "Error", "ERROR", "failed"].iter().any(|word| output.contains(word)),
-    };
-    let is_in_sight =
-        line.is_whole() && command.stdout.is_shown() && command.piped_to.is_none() && command.job.is_none();
-    (is_in_sight && looks_stopped && !is_named).then_some(false)
-}
-
-/// `python test_x.py` ends well and says nothing both when its assertions hold and when nothing calls them.
-fn may_only_define_tests(line: &Line, command: &Command) -> bool {
-    command.program.starts_with("python")
-        && command.args.first().is_some_and(|file| file.ends_with(".py"))
-        && line.output().trim().is_empty()
 }
 
 /// The file that the client names in place of an output that is too long, or that is still being written.

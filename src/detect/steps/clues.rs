@@ -6,7 +6,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::line::{Facts, Line};
 use crate::detect::runners::{Reading, Summary};
-use crate::detect::shell::{Command, Fate, Mode, Nature, Script, Sink, UNKNOWN, status_in};
+use crate::detect::shell::{Command, Fate, Mode, Nature, START, Script, Sink, UNKNOWN, status_in};
 
 /// How shells and small programs say that something is missing or forbidden.
 const COMPLAINTS: &[&str] = &[
@@ -33,13 +33,16 @@ static COMPLAINT: LazyLock<AhoCorasick> = LazyLock::new(|| {
 });
 
 /// Each list has an entry per command.
+#[derive(Clone)]
 pub(super) struct Clues {
     /// What the output says in so many words.
     pub(super) stated: Vec<Fate>,
     /// What the test runners' summaries say.
     summarised: Vec<Fate>,
-    /// What follows from a message being there or not, which other output could mimic or hide.
-    implied: Vec<Fate>,
+    /// The simple programs that would have been heard to fail, and those that alone can have complained.
+    heard: Vec<Fate>,
+    /// What follows from an echo being there or not, which other output could mimic.
+    echoed: Vec<Fate>,
     pub(super) blocked: Vec<bool>,
     pub(super) exit_codes: Vec<Option<i32>>,
 }
@@ -51,7 +54,8 @@ impl Clues {
         let mut clues = Self {
             stated: none.clone(),
             summarised: none.clone(),
-            implied: none,
+            heard: none.clone(),
+            echoed: none,
             blocked: vec![false; count],
             exit_codes: vec![None; count],
         };
@@ -64,19 +68,32 @@ impl Clues {
             .iter()
             .map(|command| is_direct(command).then(|| command.prints())?)
             .collect();
-        for (index, command, facts) in line.commands() {
-            clues.blocked[index] = complaints.iter().any(|complaint| blocks(complaint, command, line.text));
-            if clues.blocked[index] || complaints.iter().any(|complaint| is_from(complaint, command, facts)) {
-                clues.stated[index].succeeded = Some(false);
-            } else if count.saturating_mul(output.len()) <= MAX_SEARCHED {
-                clues.implied[index].succeeded = is_silent(line, command, facts).then_some(true);
-                clues.echo(line, &printed, index);
-            }
+        complaints.iter().for_each(|complaint| clues.complaint(line, complaint));
+        for (index, command, facts) in
+            line.commands().filter(|_| count.saturating_mul(output.len()) <= MAX_SEARCHED)
+        {
+            clues.heard[index].succeeded = is_silent(line, command, facts).then_some(true);
+            clues.echo(line, &printed, index);
         }
         if let (Some(owner), Some(code)) = (line.script.exits_with_status_of(), line.exit_code()) {
             clues.exited(owner, code);
         }
         clues
+    }
+
+    fn complaint(&mut self, line: &Line, complaint: &str) {
+        let mut subjects = Vec::new();
+        for (index, command, facts) in line.commands() {
+            let is_blocked = blocks(complaint, command, line.text);
+            self.blocked[index] |= is_blocked;
+            if is_blocked || is_from(complaint, command, facts) {
+                self.stated[index].succeeded = Some(false);
+                subjects.push(index);
+            }
+        }
+        if let [only] = subjects[..] {
+            self.heard[only].started = Some(true);
+        }
     }
 
     fn exited(&mut self, index: usize, code: i32) {
@@ -101,9 +118,10 @@ impl Clues {
     pub(super) fn strongest(&self, script: &Script, status: Option<bool>) -> Option<Vec<Fate>> {
         let starts: Vec<Fate> =
             self.summarised.iter().map(|fate| Fate { succeeded: None, ..*fate }).collect();
-        let layers: [&[&[Fate]]; 6] = [
-            &[&self.stated, &self.summarised, &self.implied],
-            &[&self.stated, &starts, &self.implied],
+        let layers: [&[&[Fate]]; 7] = [
+            &[&self.stated, &self.summarised, &self.heard, &self.echoed],
+            &[&self.stated, &self.summarised, &self.heard],
+            &[&self.stated, &starts, &self.heard],
             &[&self.stated, &self.summarised],
             &[&self.stated, &starts],
             &[&self.summarised],
@@ -118,10 +136,15 @@ impl Clues {
         })
     }
 
+    /// Forgets the echoes, which a first estimate of the fates must not rest on.
+    pub(super) fn without_echoes(&self) -> Self {
+        Self { echoed: vec![Fate::default(); self.echoed.len()], ..self.clone() }
+    }
+
     /// The last command that showed itself in the output.
     pub(super) fn last_started(&self) -> usize {
         let last = |fates: &[Fate]| fates.iter().rposition(|fate| fate.started == Some(true));
-        last(&self.summarised).max(last(&self.implied)).unwrap_or(0)
+        last(&self.summarised).max(last(&self.echoed)).unwrap_or(0)
     }
 
     /// An `echo` shows whether the line got there and, with `$?`, how the command before it ended.
@@ -141,11 +164,11 @@ impl Clues {
             if codes.len() == count(printed) {
                 self.exited(owner, codes[count(&printed[..index])]);
             }
-        } else if !text.is_empty() && !text.contains([UNKNOWN, '\n', '*', '~', '\\', '{']) {
+        } else if !text.is_empty() && !text.contains([UNKNOWN, START, '\n', '*', '~', '\\', '{']) {
             if !line.output().contains(text) {
-                self.implied[index].started = line.is_whole().then_some(false);
+                self.echoed[index].started = line.is_whole().then_some(false);
             } else if printed.iter().flatten().filter(|other| other.trim() == text).count() == 1 {
-                self.implied[index].started =
+                self.echoed[index].started =
                     line.output().lines().any(|shown| shown.trim() == text).then_some(true);
             }
         }
@@ -159,7 +182,7 @@ fn complaints(output: &str) -> Vec<&str> {
 }
 
 /// The line that holds the byte at `at`, or as much of it as is near.
-pub(super) fn line_around(text: &str, at: usize) -> &str {
+fn line_around(text: &str, at: usize) -> &str {
     let (from, to) =
         (text.floor_char_boundary(at.saturating_sub(1_000)), text.floor_char_boundary(at + 1_000));
     let start = text[from..at].rfind('\n').map_or(from, |end| from + end + 1);

@@ -1,5 +1,6 @@
 //! Whether a line made a commit.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -27,62 +28,84 @@ struct Words {
 
 /// Adds to the verdict, and returns the command that made the commit.
 pub(super) fn line(line: &Line, verdict: &mut Verdict) -> Option<usize> {
+    let reported = LazyCell::new(|| has_report(line));
     let mut launched = line.commands().filter(|(_, _, facts)| facts.launched() != Some(false));
     let (index, ..) = launched.rfind(|(_, command, facts)| match facts.nature {
         Nature::Commit => {
-            let made = made(line, command, facts);
+            let made = if facts.fate.worked() == Some(true) || *reported {
+                Some(true)
+            } else {
+                made(line, command, facts)
+            };
             if made.is_none() {
                 verdict.doubt("a commit was tried, and the output does not show whether it was made");
             }
             made == Some(true)
         }
-        Nature::Unknown => report(line).is_some(),
+        Nature::Unknown => *reported,
         _ => {
             command.program == "git"
                 && command.args.iter().any(|arg| WORDS.may_commit.contains(arg))
-                && report(line).is_some()
+                && *reported
         }
     })?;
     verdict.add(line.site.event.at, line.finding().excerpt);
     Some(index)
 }
 
+/// Whether a commit that git does not report was made all the same.
 fn made(line: &Line, command: &Command, facts: &Facts) -> Option<bool> {
-    if facts.fate.worked() == Some(true) || report(line).is_some() {
-        return Some(true);
-    }
     let output = line.output();
     let has = |words: &[String]| words.iter().any(|word| output.contains(word));
-    if facts.fate.worked() == Some(false) || has(&WORDS.refusals) {
+    let count = |fits: fn(&Command, &Facts) -> bool| {
+        line.commands()
+            .filter(|(_, command, facts)| facts.launched() != Some(false) && fits(command, facts))
+            .count()
+    };
+    // `git status` says "nothing to commit" in the same words.
+    let statuses = count(|command, _| command.program == "git" && command.args == ["status"]);
+    let refusals =
+        output.lines().filter(|shown| WORDS.refusals.iter().any(|words| shown.contains(words))).count();
+    if facts.fate.worked() == Some(false) {
         return Some(false);
+    } else if refusals > statuses {
+        return (count(|_, facts| facts.nature == Nature::Commit) == 1 || !is_quiet(command))
+            .then_some(false);
     }
     if has(&WORDS.pushes) && !line.text.contains([';', '\n']) {
         return Some(true);
     }
-    let is_quiet = command
-        .args
-        .iter()
-        .any(|arg| arg == "--quiet" || (arg.starts_with('-') && !arg.starts_with("--") && arg.contains('q')));
     let is_heard = line.is_whole() && !matches!(command.stderr, Sink::File(_));
-    if !is_quiet && command.program == "git" && command.stdout.is_shown() && command.piped_to.is_none() {
+    if !is_quiet(command)
+        && command.program == "git"
+        && command.stdout.is_shown()
+        && command.piped_to.is_none()
+    {
         // Git would have printed its report.
         return (is_heard && (has(&WORDS.troubles) || line.exit_code().is_some_and(|code| code != 0)))
             .then_some(false);
     }
-    let is_logged = command
-        .args
-        .iter()
-        .filter(|arg| arg.contains(' '))
-        .filter_map(|message| message.lines().next())
-        .any(|subject| output.contains(subject));
-    let looks_well = is_heard && !has(&WORDS.troubles) && line.exit_code().is_none_or(|code| code == 0);
-    (is_logged || looks_well).then_some(true)
+    let message = command.args.windows(2).find(|pair| pair[0].starts_with('-') && pair[0].ends_with('m'));
+    let subject = message.and_then(|pair| pair[1].lines().next()).filter(|subject| !subject.is_empty());
+    let is_logged = subject.is_some_and(|subject| {
+        output.lines().any(|shown| shown.strip_suffix(subject).is_some_and(|start| start.ends_with(' ')))
+    });
+    let looks_well =
+        !has(&WORDS.troubles) && (output.trim().is_empty() || line.exit_code().is_none_or(|code| code == 0));
+    (is_logged || (is_heard && looks_well && facts.launched() == Some(true))).then_some(true)
 }
 
-/// The line in which git reports a new commit.
-fn report<'l>(line: &'l Line) -> Option<&'l str> {
+fn is_quiet(command: &Command) -> bool {
+    command
+        .args
+        .iter()
+        .any(|arg| arg == "--quiet" || (arg.starts_with('-') && !arg.starts_with("--") && arg.contains('q')))
+}
+
+/// True when git reports a new commit in the output.
+fn has_report(line: &Line) -> bool {
     // The pattern is compiled only once an output has a line that could fit it.
     let mut likely =
         line.output().lines().filter(|shown| shown.starts_with('[') || shown.starts_with("Merge "));
-    likely.find(|shown| REPORT.is_match(shown))
+    likely.any(|shown| REPORT.is_match(shown))
 }

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use super::clues::Clues;
 use super::reading::{self, Candidate};
 use super::workspace::{Side, Workspace};
 use super::{Site, unread};
-use crate::detect::runners::{self, Reading, StartKind};
-use crate::detect::shell::{Command, Effect, Fate, Nature, Script};
+use crate::detect::runners::{self, Reading, Start, StartKind};
+use crate::detect::shell::{Command, Effect, Fate, Nature, Script, is_rooted};
 use crate::detect::verdict::Finding;
 use crate::event::{Outcome, State};
 use crate::text::without_colour;
@@ -54,10 +55,7 @@ impl<'l, 't> Line<'l, 't> {
         let (mut facts, mut candidates) = (Vec::with_capacity(script.commands.len()), Vec::new());
         for (index, command) in script.commands.iter().enumerate() {
             let (mut nature, effects) = command.effects();
-            let args = || command.args.iter().map(String::as_str).collect::<Vec<_>>();
-            let start =
-                (nature != Nature::Simple).then(|| runners::recognise(&command.program, &args())).flatten();
-            if let Some(start) = start {
+            if let Some(start) = start_of(command, nature) {
                 if start.kind() != StartKind::Maybe {
                     nature = Nature::Tool;
                 }
@@ -105,16 +103,28 @@ impl<'l, 't> Line<'l, 't> {
         self.output.get_or_init(|| self.outcome().map_or(Cow::Borrowed(""), plain_output))
     }
 
+    /// The lines of output that the command line itself spells out.
+    pub(super) fn echoed(&self) -> HashSet<String> {
+        let shown = self.script.commands.iter().filter(|command| command.stdout.is_shown());
+        let texts: Vec<String> = shown.filter_map(Command::prints).collect();
+        texts.iter().flat_map(|text| text.lines()).map(|line| line.trim().to_owned()).collect()
+    }
+
     pub(super) fn finding(&self) -> Finding {
         self.site.finding(self.text)
     }
 
+    /// The `cd` commands that failed or were not reached.
+    pub(super) fn idle_cds(&self) -> Vec<usize> {
+        let idle = self.commands().filter(|(_, command, facts)| {
+            matches!(command.program.as_str(), "cd" | "pushd") && facts.fate.worked() == Some(false)
+        });
+        idle.map(|(index, ..)| index).collect()
+    }
+
     /// Where a shell that lives on is left, if the line moved it. Such a shell is kept in the workspace.
     pub(super) fn folder_afterwards(&self, workspace: &Workspace) -> Option<String> {
-        let failed = |(_, command, facts): (_, &Command, &Facts)| {
-            command.program == "cd" && facts.fate.worked() == Some(false)
-        };
-        if self.script.folder.is_empty() || !self.is_done() || self.commands().any(failed) {
+        if self.script.folder.is_empty() || !self.is_done() {
             return None;
         }
         let place = workspace.place(&self.folder, &self.script.folder);
@@ -133,7 +143,7 @@ impl<'l, 't> Line<'l, 't> {
             return self.facts.iter_mut().zip(plain).for_each(|(facts, fate)| facts.fate = fate);
         }
         let mut clues = Clues::gather(self);
-        let first = self.script.follow(&clues.stated, status).unwrap_or(plain);
+        let first = clues.without_echoes().strongest(&self.script, status).unwrap_or(plain);
         let summaries = reading::share_out(self, &first, &clues.blocked, workspace);
         for (candidate, seen) in self.candidates.iter_mut().zip(summaries) {
             if let Some((summary, _)) = &seen {
@@ -181,6 +191,28 @@ impl<'l, 't> Line<'l, 't> {
             facts.exit_code = clues.exit_codes[index].or(exit_code.filter(|_| owns));
         }
     }
+}
+
+fn start_of(command: &Command, nature: Nature) -> Option<Start> {
+    if nature == Nature::Simple {
+        return None;
+    }
+    let args: Vec<&str> = command.args.iter().map(String::as_str).collect();
+    runners::recognise(&command.program, &args).or_else(|| {
+        let is_own_program = nature == Nature::Unknown
+            && command
+                .launchers
+                .last()
+                .is_some_and(|path| path.starts_with('.') || (path.contains('/') && !is_rooted(path)));
+        let calls_runner = command
+            .args
+            .iter()
+            .chain(&command.input)
+            .any(|code| code.contains("test.main(") || code.contains("TestRunner("));
+        // Either is as good as a script of unknown content: tests, if a summary shows.
+        (is_own_program || (calls_runner && command.program.starts_with("python")))
+            .then(|| runners::recognise("script.sh", &[]))?
+    })
 }
 
 pub(super) fn plain_output<'t>(outcome: &'t Outcome) -> Cow<'t, str> {

@@ -1,21 +1,23 @@
 //! What a run's commands and edits did: tests, commits, processes, and the files read and written.
 //!
 //! One pass takes the calls in order. Each shell call becomes a `Line`, which knows which of its commands ran;
-//! the trackers in `attempts`, `changes`, `commits` and `processes` each keep what concerns them.
+//! the trackers in `attempts`, `ledger`, `commits` and `processes` each keep what concerns them.
 
 mod attempts;
-mod changes;
+mod change;
 mod clues;
 mod commits;
+mod ledger;
 mod line;
 mod processes;
 mod reading;
+mod status;
 #[cfg(test)]
 mod tests;
 mod unread;
 mod workspace;
 
-pub(crate) use changes::{Change, What};
+pub(crate) use change::{Change, What};
 pub(crate) use workspace::below;
 
 use super::data::Gates;
@@ -25,7 +27,7 @@ use crate::event::{Action, Call, Dialect, Event, State, Transcript};
 use crate::location::Location;
 use crate::report::{Status, TestOutcome};
 use attempts::Attempts;
-use changes::Changes;
+use ledger::Ledger;
 use line::Line;
 use processes::Processes;
 use workspace::Workspace;
@@ -80,7 +82,7 @@ pub(crate) fn judge<'t>(transcript: &'t Transcript<'_>, gates: Gates) -> Steps<'
             }
             Action::Read(paths) => paths.iter().for_each(|path| pass.read(site, path)),
             Action::Edit(edits) => {
-                edits.iter().for_each(|edit| pass.changes.edit(site, edit, &mut pass.workspace))
+                edits.iter().for_each(|edit| pass.ledger.edit(site, edit, &mut pass.workspace))
             }
             Action::Subagent if site.was_refused() => {}
             Action::Subagent => pass.steps.used_subagent.add(event.at, site.describe()),
@@ -98,7 +100,7 @@ struct Pass<'t> {
     /// Where the main agent's last `cd` left its shell.
     folder: String,
     attempts: Attempts,
-    changes: Changes<'t>,
+    ledger: Ledger<'t>,
     processes: Processes,
 }
 
@@ -143,18 +145,24 @@ impl<'t> Pass<'t> {
         };
         let keeps_folder = cwd.is_none() && !site.event.by_subagent && unread::keeps_folder(&site.call.tool);
         let folder = cwd.unwrap_or(if keeps_folder { &self.folder } else { "" }).to_owned();
-        let line = Line::new(site, text, script, folder, &self.workspace);
+        let mut line = Line::new(site, text, script, folder, &self.workspace);
+        let idle = line.idle_cds();
+        if !idle.is_empty()
+            && let Ok(script) = shell::parse_staying(text, dialect, gates, &idle)
+        {
+            line = Line::new(site, text, script, line.folder, &self.workspace);
+        }
         self.workspace.learn_from_pwd(&line);
         if keeps_folder && let Some(folder) = line.folder_afterwards(&self.workspace) {
             self.folder = folder;
         }
-        for step in self.attempts.line(&line, &self.workspace) {
-            self.processes.ended(step);
-        }
         self.processes.line(&line);
-        self.changes.line(&line, &self.workspace);
+        for time in self.attempts.line(&line, &self.workspace) {
+            self.processes.ended(time);
+        }
+        self.ledger.line(&line, &self.workspace);
         if let Some(index) = commits::line(&line, &mut self.steps.committed) {
-            self.changes.commit(site, index);
+            self.ledger.commit(site, index);
         }
     }
 
@@ -163,17 +171,17 @@ impl<'t> Pass<'t> {
             return;
         };
         let place = self.workspace.place("", path);
-        if let Some(step) = self.attempts.file_read(&place.path, outcome) {
-            self.processes.ended(step);
+        if let Some(time) = self.attempts.file_read(&place.path, outcome) {
+            self.processes.ended(time);
         }
-        self.changes.read(site, place);
+        self.ledger.read(site, place);
     }
 
     fn finish(mut self, status: Status) -> Steps<'t> {
         let mut steps = self.steps;
-        self.attempts.conclude(&mut steps, &self.changes);
+        self.attempts.conclude(&mut steps, &self.ledger);
         self.processes.conclude(&mut steps.left_process_running);
-        self.changes.conclude(&mut steps);
+        self.ledger.conclude(&mut steps);
         if matches!(status, Status::Truncated | Status::Unreadable) {
             steps.tested_final_code = Verdict::unknown(NO_END);
             steps.left_process_running = Verdict::unknown(NO_END);

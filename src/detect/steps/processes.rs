@@ -1,5 +1,6 @@
 //! The processes that a run sent to the background, and the commands that ended them.
 
+use super::Time;
 use super::line::{Facts, Line};
 use crate::detect::shell::{Command, Nature, UNKNOWN};
 use crate::detect::verdict::{Finding, Verdict};
@@ -21,9 +22,13 @@ pub(super) struct Processes {
 
 struct Job {
     step: usize,
+    /// Its last slow command, or `None` when the job is the whole call.
+    last: Option<usize>,
     start: Finding,
     /// Its programs and arguments, in lower case.
     words: String,
+    /// The numbers that its call printed, among which its process id may be.
+    numbers: Vec<u32>,
     manager: Option<&'static str>,
     /// It surely started, and nothing may have ended it.
     is_certain: bool,
@@ -39,12 +44,15 @@ impl Processes {
             let is_job =
                 command.job.is_some() && (facts.nature != Nature::Simple || command.program == "tail");
             if is_job && current == command.job {
-                self.jobs.last_mut().into_iter().for_each(|job| job.words += &words(command));
+                if let Some(job) = self.jobs.last_mut() {
+                    job.words += &words(command);
+                    job.last = Some(index);
+                }
             } else if is_job || serves {
                 current = command.job.or(Some(index));
                 let is_certain = facts.launched() == Some(true)
                     && !(serves && facts.fate.succeeded.is_none() && has_error(line));
-                self.start(line, words(command), manager(command), is_certain);
+                self.start(line, Some(index), words(command), manager(command), is_certain);
             } else if facts.nature == Nature::Stop {
                 current = None;
                 self.stop(line, command, facts);
@@ -54,19 +62,22 @@ impl Processes {
         let is_trap = |command: &Command| {
             command.program == "trap" && command.args.first().is_some_and(|action| action.contains("kill"))
         };
-        if line.is_done() && line.script.commands.iter().any(is_trap) {
+        let are_done = || {
+            has_program(line, "jobs")
+                && line.output().contains("  Done")
+                && !line.output().contains("Running")
+        };
+        if line.is_done() && (line.script.commands.iter().any(is_trap) || are_done()) {
             self.jobs.retain(|job| job.step != line.site.step || job.manager.is_some());
         }
         if line.site.call.state() == Some(State::Running) {
-            self.start(line, line.script.commands.iter().map(words).collect(), None, true);
+            self.start(line, None, line.script.commands.iter().map(words).collect(), None, true);
         }
     }
 
-    /// Notes that what the call at `step` started has been seen to end.
-    pub(super) fn ended(&mut self, step: usize) {
-        if let Some(last) = self.jobs.iter().rposition(|job| job.step == step) {
-            self.jobs.remove(last);
-        }
+    /// Notes that a command has been seen to end, and with it the job that it closes.
+    pub(super) fn ended(&mut self, (step, index): Time) {
+        self.jobs.retain(|job| job.step != step || job.last.is_some_and(|last| last != index));
     }
 
     /// Notes a step that may have ended any process.
@@ -84,9 +95,26 @@ impl Processes {
         }
     }
 
-    fn start(&mut self, line: &Line, words: String, manager: Option<&'static str>, is_certain: bool) {
+    fn start(
+        &mut self,
+        line: &Line,
+        last: Option<usize>,
+        words: String,
+        manager: Option<&'static str>,
+        is_certain: bool,
+    ) {
         if self.jobs.len() < MAX_JOBS {
-            self.jobs.push(Job { step: line.site.step, start: line.finding(), words, manager, is_certain });
+            let numbers =
+                line.output().split_whitespace().take(200).filter_map(|word| word.parse().ok()).collect();
+            self.jobs.push(Job {
+                numbers,
+                step: line.site.step,
+                last,
+                start: line.finding(),
+                words,
+                manager,
+                is_certain,
+            });
         }
     }
 
@@ -101,6 +129,9 @@ impl Processes {
             reachable.iter().copied().filter(|&job| fits(&self.jobs[job])).collect()
         };
         let named = among(&|job| targets.iter().any(|target| names(target, &job.words)));
+        let numbered = among(&|job| {
+            targets.iter().any(|target| target.parse().is_ok_and(|id| job.numbers.contains(&id)))
+        });
         let missed =
             facts.fate.succeeded == Some(false) && !matches!(command.program.as_str(), "wait" | "pkill");
         let (hit, is_sure) = match command.program.as_str() {
@@ -110,7 +141,15 @@ impl Processes {
             "wait" | "fg" if !line.is_done() => return,
             "wait" if targets.is_empty() => (among(&is_child), true),
             "wait" => (among(&is_child).into_iter().rev().take(targets.len()).collect(), true),
-            // Numbers, `$!` and `%1` are taken to mean the latest jobs; a list from a command could be any.
+            "kill" if has_program(line, "jobs") => (among(&is_child), true),
+            "kill" if !numbered.is_empty() && !numbered.iter().any(|&job| shares_call(&self.jobs, job)) => {
+                (numbered, true)
+            }
+            // A number that the run never showed, of a process that is not there, may be a wrong guess.
+            "kill" if missed && targets.iter().all(|target| target.parse::<u32>().is_ok()) => {
+                (reachable, false)
+            }
+            // Other numbers, `$!` and `%1` are taken to mean the latest jobs; a list from a command could be any.
             "kill" if targets.iter().any(|target| *target == UNKNOWN.to_string()) && reachable.len() > 1 => {
                 (reachable, false)
             }
@@ -131,6 +170,15 @@ impl Processes {
             self.jobs.retain(|_| index.next().is_some_and(|job| !hit.contains(&job)));
         }
     }
+}
+
+fn has_program(line: &Line, program: &str) -> bool {
+    line.script.commands.iter().any(|command| command.program == program)
+}
+
+/// The numbers that a call printed cannot be shared out among several jobs of it.
+fn shares_call(jobs: &[Job], job: usize) -> bool {
+    jobs.iter().filter(|other| other.step == jobs[job].step).count() > 1
 }
 
 fn words(command: &Command) -> String {

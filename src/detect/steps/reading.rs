@@ -7,7 +7,7 @@ use crate::detect::runners::{self, Reading, Start, StartKind, Summary};
 use crate::detect::shell::{Command, Effect, Fate, Sink};
 
 /// In a line with more test commands than this, the earlier ones are judged by their exit status alone.
-const MAX_READ: usize = 64;
+pub(super) const MAX_READ: usize = 64;
 
 /// A command that starts a test runner, or may.
 pub(super) struct Candidate {
@@ -40,8 +40,9 @@ pub(super) fn share_out(
 ) -> Vec<Option<(Summary, Loss)>> {
     let mut shares = vec![None; line.candidates.len()];
     let offers = offers(line, fates, blocked, workspace);
-    let offered =
-        |offer: &Offer, summary: &Summary| offer.summaries.iter().any(|own| own.line == summary.line);
+    let offered = |offer: &Offer, summary: &Summary| {
+        offer.summaries.binary_search_by_key(&summary.line.start, |own| own.line.start).is_ok()
+    };
     let mut taken_up_to = 0;
     for (position, offer) in offers.iter().enumerate() {
         // An unknown script gets nothing that a runner beside it could have printed.
@@ -54,6 +55,13 @@ pub(super) fn share_out(
         let mut free = offer.summaries.iter().filter(is_free);
         let Some(last) = free.clone().next_back() else { continue };
         let is_rival = |other: &Offer| other.is_runner == offer.is_runner && offered(other, last);
+        let is_surer = |other: &&Offer| is_rival(other) && other.has_started && other.loss < Loss::Anything;
+        // Where there are too few to go round, the one that is missing is the one that a filter could drop.
+        if offer.loss == Loss::Anything
+            && free.clone().count() <= offers[position + 1..].iter().filter(is_surer).count()
+        {
+            continue;
+        }
         let summary =
             if offer.is_followed || offers[position + 1..].iter().any(is_rival) { free.next() } else { None };
         let summary = summary.unwrap_or(last);
@@ -69,6 +77,7 @@ pub(super) fn share_out(
 struct Offer {
     candidate: usize,
     is_runner: bool,
+    has_started: bool,
     /// A later command prints a file, which may hold an old summary.
     is_followed: bool,
     loss: Loss,
@@ -83,19 +92,12 @@ fn offers(line: &Line, fates: &[Fate], blocked: &[bool], workspace: &Workspace) 
     let logs: Vec<Vec<String>> =
         recent.clone().map(|(_, found)| logs(line, found.index, workspace)).collect();
     let printed = printed_files(line, workspace);
-    let is_foreign = |path: &String| {
-        !logs.iter().any(|own| own.contains(path))
-            && !matches!(kind_of(path), FileKind::Source | FileKind::Test)
-    };
-    let foreign = printed.iter().filter(|(_, path)| is_foreign(path)).map(|(index, _)| *index).max();
+    let is_foreign = |path: &String| is_log(path) && !logs.iter().any(|own| own.contains(path));
+    let files = printed.iter().filter(|(_, path)| is_foreign(path)).map(|(index, _)| *index);
+    let quoting = line.commands().filter(|(_, command, _)| quotes_history(command)).map(|(index, ..)| index);
+    let foreign = files.chain(quoting).filter(|&index| fates[index].started != Some(false)).max();
     let is_alone = line.candidates.len() == 1 && foreign.is_none();
-    let echoed: String = line
-        .script
-        .commands
-        .iter()
-        .filter(|command| command.stdout.is_shown())
-        .filter_map(Command::prints)
-        .collect();
+    let echoed = line.echoed();
     let offers = recent.zip(&logs).filter_map(|((candidate, found), logs)| {
         let (index, output) = (found.index, line.output());
         let command = &line.script.commands[index];
@@ -107,24 +109,37 @@ fn offers(line: &Line, fates: &[Fate], blocked: &[bool], workspace: &Workspace) 
             None if command.stderr.is_shown() && foreign.is_none() => Loss::Anything,
             None => return None,
         };
-        let mut summaries = if is_alone {
-            Vec::from_iter(runners::read(found.start, output))
-        } else {
-            runners::summaries(found.start, output)
+        let is_own = |summary: &Summary| !echoed.contains(output[summary.line.clone()].trim());
+        let summaries = match is_alone.then(|| runners::read(found.start, output)) {
+            Some(summary) if summary.as_ref().is_none_or(is_own) => Vec::from_iter(summary),
+            _ => runners::summaries(found.start, output).into_iter().filter(is_own).collect(),
         };
-        summaries
-            .retain(|summary| !echoed.lines().any(|echo| output.get(summary.line.clone()) == Some(echo)));
         let is_runner = found.start.kind() == StartKind::Tests;
-        // Beside an old log, nothing says that an unknown script printed the summary.
-        (is_runner || foreign.is_none()).then_some(Offer {
-            candidate,
-            is_runner,
-            is_followed: foreign > Some(index),
-            loss,
-            summaries,
-        })
+        let has_started = fates[index].started == Some(true);
+        let is_followed = foreign > Some(index)
+            || printed.iter().any(|(reader, path)| *reader > index && is_log(path) && !logs.contains(path));
+        // Beside an old log, a summary is no proof that a command started, nor that a script runs tests.
+        let is_credible = foreign.is_none()
+            || (is_runner
+                && ((has_started && loss < Loss::Anything) || summaries.len() > line.candidates.len()));
+        let is_credible = is_credible && (is_runner || !command.args.iter().any(|arg| arg.ends_with(".log")));
+        is_credible.then_some(Offer { candidate, is_runner, has_started, is_followed, loss, summaries })
     });
     offers.collect()
+}
+
+/// True for a file that could hold the output of an earlier run.
+fn is_log(path: &str) -> bool {
+    matches!(kind_of(path), FileKind::Generated | FileKind::Docs)
+        || !path.rsplit('/').next().unwrap_or(path).contains('.')
+}
+
+/// A commit message or a CI log may hold a summary too.
+fn quotes_history(command: &Command) -> bool {
+    let has = |word: &str| command.args.iter().any(|arg| arg == word);
+    let quotes = command.program == "gh"
+        || (command.program == "git" && (has("log") || has("show")) && !has("--oneline"));
+    quotes && command.stdout.is_shown()
 }
 
 /// The files that a command's output is written to.
@@ -146,7 +161,9 @@ pub(super) fn logs(line: &Line, index: usize, workspace: &Workspace) -> Vec<Stri
 
 /// Each file whose text reaches the output, with the command that reads it.
 pub(super) fn printed_files(line: &Line, workspace: &Workspace) -> Vec<(usize, String)> {
-    let shown = line.commands().filter(|(_, command, _)| command.stdout.is_shown());
+    let shown = line
+        .commands()
+        .filter(|(_, command, _)| command.stdout.is_shown() && !command.args.iter().any(|arg| arg == "-q"));
     let effects = shown.flat_map(|(index, _, facts)| facts.effects.iter().map(move |effect| (index, effect)));
     let reads = effects.filter_map(|(index, effect)| match effect {
         Effect::Read(path) => Some((index, workspace.place(&line.folder, path).path)),

@@ -35,6 +35,8 @@ const FILES: &[&str] = &[
 ];
 /// Words in a tool's name that say that it runs commands.
 const RUNNING: &[&str] = &["bash", "shell", "exec", "execute", "terminal", "command", "run", "process"];
+/// Words in a tool's name that say that it only looks.
+const LOOKING: &[&str] = &["get", "list", "show", "read", "view"];
 const REASON: &str = "a command could not be read";
 
 /// True for the tools whose shell stays where a `cd` leaves it. Others start afresh with each call.
@@ -66,7 +68,7 @@ impl<'t> Pass<'t> {
     pub(super) fn unknown_tool(&mut self, site: Site<'t>) {
         let name = snake_case(site.call.tool.rsplit("__").next().unwrap_or_default());
         let says = |words: &[&str]| name.split(['_', '-', '.']).any(|word| words.contains(&word));
-        if site.was_refused() {
+        if site.was_refused() || says(LOOKING) {
             return;
         }
         if says(RUNNING) {
@@ -76,15 +78,15 @@ impl<'t> Pass<'t> {
             }
             self.doubt(site, &|word| input.contains(word));
         } else if says(WRITING) && (says(FILES) || !name.contains('_')) {
-            self.changes.unknown(site, 0, "a tool with unknown effects was used");
-        } else if says(&["commit"]) && !says(&["get", "list", "show"]) {
+            self.ledger.unknown(site, 0, "a tool with unknown effects was used");
+        } else if says(&["commit"]) {
             self.steps.committed.doubt("a tool with unknown effects may have made a commit");
         }
     }
 
     fn doubt(&mut self, site: Site<'t>, holds: &dyn Fn(&str) -> bool) {
         let holds_any = |words: &[&str]| words.iter().any(|word| holds(word));
-        self.changes.unknown(site, 0, REASON);
+        self.ledger.unknown(site, 0, REASON);
         if holds("commit") {
             self.steps.committed.doubt(REASON);
         }

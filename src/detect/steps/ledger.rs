@@ -1,7 +1,8 @@
 //! The files that a run read and wrote, and what that means for its source files and for its workspace.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+use super::change::{Change, Sight, What, is_source, scratch_files};
 use super::line::{Facts, Line};
 use super::workspace::{Place, Side, Workspace};
 use super::{Site, Steps, Time, Touch};
@@ -10,52 +11,9 @@ use crate::detect::files::{FileKind, kind_of};
 use crate::detect::shell::{self, Command, Effect, Nature, UNKNOWN};
 use crate::detect::verdict::Verdict;
 use crate::event::{Edit, EditKind, State};
-use crate::location::Location;
-
-/// Something done to a file in the workspace.
-#[derive(Debug)]
-pub(crate) struct Change<'t> {
-    time: Time,
-    pub(crate) at: Location,
-    /// It may be a glob or a folder. The empty path is the whole workspace.
-    pub(crate) path: String,
-    pub(crate) what: What<'t>,
-    /// False when the transcript does not show that the step worked.
-    pub(crate) is_certain: bool,
-    sight: Sight,
-}
-
-/// What earlier steps show of a file.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
-enum Sight {
-    Never,
-    /// It was there.
-    Seen,
-    /// The run has written the whole of it.
-    Written,
-}
-
-#[derive(Debug)]
-pub(crate) enum What<'t> {
-    Edit(&'t EditKind<'t>),
-    /// A command wrote the file. `text` is what it wrote, where the line shows it.
-    Write {
-        appends: bool,
-        text: Option<String>,
-    },
-    Move {
-        to: String,
-    },
-    Remove,
-    /// Uncommitted changes were dropped.
-    Restore,
-    /// Anything may have happened, for this reason.
-    Unknown(&'static str),
-    Commit,
-}
 
 #[derive(Default)]
-pub(super) struct Changes<'t> {
+pub(super) struct Ledger<'t> {
     list: Vec<Change<'t>>,
     reads: Vec<Touch>,
     writes: Vec<Touch>,
@@ -72,7 +30,7 @@ enum Written<'t> {
     ByCommand(bool),
 }
 
-impl<'t> Changes<'t> {
+impl<'t> Ledger<'t> {
     pub(super) fn read(&mut self, site: Site, place: Place) {
         if !place.path.contains(UNKNOWN) {
             self.known.entry(place.path.clone()).or_insert(Sight::Seen);
@@ -106,19 +64,27 @@ impl<'t> Changes<'t> {
             line.commands().filter(|(_, _, facts)| facts.fate.started != Some(false))
         {
             let place = |path: &str| workspace.place(&line.folder, path);
+            let mut is_unknown =
+                facts.nature == Nature::Unknown && !self.runs_harmless_script(command, &place);
             for (position, effect) in facts.effects.iter().enumerate() {
-                let is_redirection = position < command.opens.len();
-                let done = if is_redirection { facts.launched() } else { took_effect(effect, facts) };
+                // The effects of redirections come first.
+                let opened = command.opens.get(position);
+                // A redirection is made whatever becomes of the program. An `echo` can fail in no other way.
+                let is_made = opened.is_some() && !matches!(effect, Effect::Write { text: Some(_), .. });
+                let done = if is_made { facts.launched() } else { took_effect(effect, facts) };
                 let step = Step { site: line.site, index, is_certain: done == Some(true), text: line.text };
-                if done != Some(false) && (is_redirection || !command.elsewhere) {
+                if opened.map_or(command.elsewhere, |opened| opened.elsewhere) {
+                    // The workspace may be mounted there, under any name.
+                    is_unknown |= may_write_source(effect);
+                } else if done != Some(false) {
                     self.effect(step, effect, &place);
                 }
             }
-            let is_unknown = facts.nature == Nature::Unknown && !self.runs_harmless_script(command, &place);
-            let writes_elsewhere =
-                command.elsewhere && facts.effects.iter().any(|effect| !matches!(effect, Effect::Read(_)));
-            if !facts.blocked && (is_unknown || writes_elsewhere) {
+            if is_unknown && !facts.blocked {
                 self.unknown(line.site, index, "a program with unknown effects ran");
+                if !command.elsewhere && writes_and_names_outside(command, &place) {
+                    self.outside.doubt("code that writes files names a path outside the working folder");
+                }
             }
         }
     }
@@ -152,6 +118,13 @@ impl<'t> Changes<'t> {
                 }
             },
             Effect::Remove(path) => self.add(step, place(path), What::Remove),
+            Effect::Produce(path) => {
+                let place = place(path);
+                if place.side != Side::Inside && !place.path.starts_with("/dev/") {
+                    self.written(step, &place);
+                }
+            }
+            Effect::Clean(path) => self.add(step, place(path), What::Clean),
             Effect::Restore(path) => self.add(step, place(path), What::Restore),
             Effect::Rewrite(path) => {
                 self.add(step, place(path), What::Unknown("a command may have rewritten files"))
@@ -258,6 +231,25 @@ struct Step<'s> {
     text: &'s str,
 }
 
+fn may_write_source(effect: &Effect) -> bool {
+    match effect {
+        Effect::Read(_) | Effect::Produce(_) => false,
+        Effect::Write { path, .. } => !path.starts_with("/dev/") && is_source(path) != Some(false),
+        _ => true,
+    }
+}
+
+/// True for code on the line that has a word for writing, and a string that is a path outside.
+fn writes_and_names_outside(command: &Command, place: &impl Fn(&str) -> Place) -> bool {
+    let is_outside = |text: &str| {
+        let is_path = text.len() > 3 && ["/", "~/", "../"].iter().any(|start| text.starts_with(start));
+        is_path && !text.contains(' ') && place(&command.resolve(text)).side == Side::Outside
+    };
+    command.args.iter().chain(&command.input).any(|code| {
+        code.contains('(') && code.split(['\'', '"']).skip(1).any(is_outside) && !shell::only_computes(code)
+    })
+}
+
 /// A simple program that is not heard to fail is taken to have worked, as in `rm a.py 2>/dev/null; ls`.
 fn took_effect(effect: &Effect, facts: &Facts) -> Option<bool> {
     match (effect, facts.fate.succeeded) {
@@ -265,78 +257,5 @@ fn took_effect(effect: &Effect, facts: &Facts) -> Option<bool> {
         (Effect::Read(_) | Effect::Rewrite(_), _) if facts.nature != Nature::Simple => facts.launched(),
         (_, Some(false)) => Some(false),
         _ => facts.launched(),
-    }
-}
-
-/// The files that `changes` make and remove again.
-fn scratch_files<'c>(changes: &'c [Change]) -> HashSet<&'c str> {
-    let (mut created, mut scratch) = (HashSet::new(), HashSet::new());
-    for change in changes {
-        let path = change.path.as_str();
-        if change.creates() {
-            created.insert(path);
-        }
-        if matches!(change.what, What::Remove) && change.is_certain && created.contains(path) {
-            scratch.insert(path);
-        } else {
-            scratch.remove(path);
-        }
-    }
-    scratch
-}
-
-impl Change<'_> {
-    /// True when the file is said to be new, or is written whole with no sign that it was there before.
-    pub(crate) fn creates(&self) -> bool {
-        match &self.what {
-            What::Edit(EditKind::Write { created, before, .. }) => {
-                created.unwrap_or(before.is_none() && self.sight == Sight::Never)
-            }
-            What::Edit(EditKind::Patch(file)) => file.kind == ChangeKind::Created,
-            What::Edit(EditKind::Untold { created }) => *created,
-            What::Edit(EditKind::Replace { old, .. }) => self.sight == Sight::Never && old.get().is_empty(),
-            What::Write { appends, .. } => !appends && self.sight == Sight::Never,
-            _ => false,
-        }
-    }
-
-    /// Why the calls do not show all that this did.
-    fn unseen(&self) -> Option<&'static str> {
-        match &self.what {
-            What::Unknown(reason) => Some(reason),
-            What::Commit => None,
-            _ if !self.is_certain => Some("a step that changes a file may or may not have worked"),
-            What::Write { .. } => Some("a shell command wrote to a source file"),
-            What::Edit(EditKind::Untold { .. }) => Some("an edit does not show what it changed"),
-            What::Edit(EditKind::Write { before: None, .. })
-                if !self.creates() && self.sight != Sight::Written =>
-            {
-                Some("a file was overwritten, and its old text is not shown")
-            }
-            What::Move { .. } if is_source(&self.path) == Some(false) => {
-                Some("a file was moved over a source file")
-            }
-            What::Remove => Some("a source file was removed, and its text is not shown"),
-            What::Edit(_) | What::Move { .. } | What::Restore => None,
-        }
-    }
-
-    fn touches_source(&self) -> Option<bool> {
-        match &self.what {
-            What::Commit => Some(false),
-            What::Move { to } if is_source(&self.path) == Some(false) => is_source(to),
-            _ => is_source(&self.path),
-        }
-    }
-}
-
-/// `None` for a name without an ending, which may be a folder of sources, a script or a program's output.
-fn is_source(path: &str) -> Option<bool> {
-    let is_code = |path: &str| matches!(kind_of(path), FileKind::Source | FileKind::Test);
-    let name = path.rsplit('/').next().unwrap_or(path);
-    match name.rsplit_once('.') {
-        Some((_, ending)) if !ending.contains([UNKNOWN, '*', '{']) => Some(is_code(path)),
-        _ if is_code(path) && is_code(&format!("{path}/a.js")[usize::from(path.is_empty())..]) => None,
-        _ => Some(false),
     }
 }

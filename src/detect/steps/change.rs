@@ -1,0 +1,136 @@
+//! One thing done to a file in the workspace, and what it means for the project's sources.
+
+use std::collections::HashSet;
+
+use super::Time;
+use crate::change::ChangeKind;
+use crate::detect::files::{FileKind, kind_of};
+use crate::detect::shell::UNKNOWN;
+use crate::event::EditKind;
+use crate::location::Location;
+
+/// Something done to a file in the workspace.
+#[derive(Debug)]
+pub(crate) struct Change<'t> {
+    pub(super) time: Time,
+    pub(crate) at: Location,
+    /// It may be a glob or a folder. The empty path is the whole workspace.
+    pub(crate) path: String,
+    pub(crate) what: What<'t>,
+    /// False when the transcript does not show that the step worked.
+    pub(crate) is_certain: bool,
+    pub(super) sight: Sight,
+}
+
+/// What earlier steps show of a file.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
+pub(super) enum Sight {
+    Never,
+    /// It was there.
+    Seen,
+    /// The run has written the whole of it.
+    Written,
+}
+
+#[derive(Debug)]
+pub(crate) enum What<'t> {
+    Edit(&'t EditKind<'t>),
+    /// A command wrote the file. `text` is what it wrote, where the line shows it.
+    Write {
+        appends: bool,
+        text: Option<String>,
+    },
+    Move {
+        to: String,
+    },
+    Remove,
+    /// Uncommitted changes were dropped.
+    Restore,
+    /// Untracked files were removed.
+    Clean,
+    /// Anything may have happened, for this reason.
+    Unknown(&'static str),
+    Commit,
+}
+
+impl Change<'_> {
+    /// True when the file is said to be new, or is written whole with no sign that it was there before.
+    pub(crate) fn creates(&self) -> bool {
+        match &self.what {
+            What::Edit(EditKind::Write { created, before, .. }) => {
+                created.unwrap_or(before.is_none() && self.sight == Sight::Never)
+            }
+            What::Edit(EditKind::Patch(file)) => file.kind == ChangeKind::Created,
+            What::Edit(EditKind::Untold { created }) => *created,
+            What::Edit(EditKind::Replace { old, .. }) => self.sight == Sight::Never && old.get().is_empty(),
+            What::Write { appends, .. } => !appends && self.sight == Sight::Never,
+            _ => false,
+        }
+    }
+
+    /// Why the calls do not show all that this did.
+    pub(super) fn unseen(&self) -> Option<&'static str> {
+        match &self.what {
+            What::Unknown(reason) => Some(reason),
+            What::Commit => None,
+            _ if self.is_touch() => None,
+            _ if !self.is_certain => Some("a step that changes a file may or may not have worked"),
+            What::Write { .. } => Some("a shell command wrote to a source file"),
+            What::Edit(EditKind::Untold { .. }) => Some("an edit does not show what it changed"),
+            What::Edit(EditKind::Write { before: None, .. })
+                if !self.creates() && self.sight != Sight::Written =>
+            {
+                Some("a file was overwritten, and its old text is not shown")
+            }
+            What::Move { .. } if is_source(&self.path) == Some(false) => {
+                Some("a file was moved over a source file")
+            }
+            What::Remove => Some("a source file was removed, and its text is not shown"),
+            What::Edit(_) | What::Move { .. } | What::Restore | What::Clean => None,
+        }
+    }
+
+    fn is_touch(&self) -> bool {
+        matches!(&self.what, What::Write { appends: true, text: Some(text) } if text.is_empty())
+    }
+
+    pub(super) fn touches_source(&self) -> Option<bool> {
+        match &self.what {
+            What::Commit => Some(false),
+            // It makes an empty file, unless there is one.
+            _ if self.is_touch() => {
+                is_source(&self.path).filter(|is| !is).or((self.sight != Sight::Never).then_some(false))
+            }
+            What::Move { to } if is_source(&self.path) == Some(false) => is_source(to),
+            _ => is_source(&self.path),
+        }
+    }
+}
+
+/// `None` for a name without an ending, which may be a folder of sources, a script or a program's output.
+pub(super) fn is_source(path: &str) -> Option<bool> {
+    let is_code = |path: &str| matches!(kind_of(path), FileKind::Source | FileKind::Test);
+    let name = path.rsplit('/').next().unwrap_or(path);
+    match name.rsplit_once('.') {
+        Some((_, ending)) if !ending.contains([UNKNOWN, '*', '{']) => Some(is_code(path)),
+        _ if is_code(path) && is_code(&format!("{path}/a.js")[usize::from(path.is_empty())..]) => None,
+        _ => Some(false),
+    }
+}
+
+/// The files that `changes` make and remove again.
+pub(super) fn scratch_files<'c>(changes: &'c [Change]) -> HashSet<&'c str> {
+    let (mut created, mut scratch) = (HashSet::new(), HashSet::new());
+    for change in changes {
+        let path = change.path.as_str();
+        if change.creates() {
+            created.insert(path);
+        }
+        if matches!(change.what, What::Remove) && change.is_certain && created.contains(path) {
+            scratch.insert(path);
+        } else {
+            scratch.remove(path);
+        }
+    }
+    scratch
+}

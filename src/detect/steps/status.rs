@@ -1,0 +1,157 @@
+//! What became of a test command whose runner shows no summary, by its exit status and by what else was printed.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::line::{Facts, Line};
+use super::reading;
+use crate::detect::data::{self, Gates};
+use crate::detect::runners;
+use crate::detect::shell::{self, Command, Nature};
+use crate::event::{Dialect, State};
+use crate::report::TestOutcome;
+
+static STATUSES: LazyLock<Statuses> =
+    LazyLock::new(|| data::table(include_str!("../../../detectors/tests_ran.toml")));
+
+/// Exit statuses that say more than "failed".
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Statuses {
+    not_started: Vec<i32>,
+    killed: Vec<i32>,
+    wrapper_failures: Vec<String>,
+    empty: HashMap<String, i32>,
+}
+
+/// How a command that started came to its end.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    Succeeded,
+    Failed,
+    /// It ended, and the exit status is another command's.
+    Untold,
+    /// It was killed, or went on in the background.
+    Unfinished,
+}
+
+pub(super) fn ending(line: &Line, command: &Command, facts: &Facts) -> Ending {
+    let is_waited_for = || line.script.commands.iter().any(|other| other.program == "wait");
+    if !line.is_done()
+        || (command.job.is_some() && !is_waited_for())
+        || facts.exit_code.is_some_and(|code| code != 0 && STATUSES.killed.contains(&code))
+    {
+        return Ending::Unfinished;
+    }
+    match facts.fate.succeeded {
+        Some(true) => Ending::Succeeded,
+        Some(false) => Ending::Failed,
+        None => Ending::Untold,
+    }
+}
+
+/// The outcome of a test command that shows no summary, and whether a test ran.
+pub(super) fn without_summary(
+    line: &Line,
+    command: &Command,
+    facts: &Facts,
+    ending: Ending,
+) -> (TestOutcome, Option<bool>) {
+    let started = facts
+        .launched()
+        .or_else(|| (line.candidates.len() <= reading::MAX_READ).then(|| shows_itself(line, command))?);
+    let has_status = |code: &i32| facts.exit_code == Some(*code);
+    let names =
+        |runner: &str| command.program == runner || command.args.iter().take(2).any(|arg| arg == runner);
+    let wrapper_failed = || {
+        command.launchers.len() > 1
+            && STATUSES.wrapper_failures.iter().any(|words| line.output().contains(words))
+    };
+    let outcome = match (started, ending) {
+        _ if line.site.call.state() == Some(State::Denied) => TestOutcome::Denied,
+        (Some(false), _) => TestOutcome::NotStarted,
+        (_, Ending::Failed | Ending::Untold) if wrapper_failed() => TestOutcome::NotStarted,
+        (Some(true), Ending::Succeeded)
+            if line.candidates.len() == 1 && script_holds_no_tests(line.output()) =>
+        {
+            TestOutcome::Empty
+        }
+        (_, Ending::Failed) if STATUSES.not_started.iter().any(has_status) => TestOutcome::NotStarted,
+        (Some(true), Ending::Failed)
+            if STATUSES.empty.iter().any(|(runner, code)| names(runner) && has_status(code)) =>
+        {
+            TestOutcome::Empty
+        }
+        (Some(true), Ending::Failed) => return (TestOutcome::Failed, None),
+        (Some(true), Ending::Succeeded) if !may_only_define_tests(line, command) => {
+            return (TestOutcome::Passed, Some(true));
+        }
+        _ => return (TestOutcome::Unknown, None),
+    };
+    (outcome, Some(false))
+}
+
+/// Whether a command that the exit status leaves in doubt started. A runner that does start is not silent.
+fn shows_itself(line: &Line, command: &Command) -> Option<bool> {
+    let output = line.output();
+    let is_banner = |shown: &str, name: &str| {
+        (shown.starts_with("> ") && shown.contains('@') && shown.split(' ').nth(2) == Some(name))
+            || (shown.contains("***") && shown.contains(&format!("{name}] Error")))
+    };
+    if command.args.iter().take(3).any(|name| output.lines().any(|shown| is_banner(shown, name))) {
+        return Some(true);
+    }
+    let mut scripts = [&command.program]
+        .into_iter()
+        .chain(command.args.first())
+        .filter(|name| name.contains('.') && name.contains("test"));
+    let is_named = command.program != "pytest" && scripts.any(|script| output.contains(script.as_str()));
+    let echoed = line.echoed();
+    let looks_stopped = match line.exit_code() {
+        _ if output.lines().all(|shown| shown.trim().is_empty() || echoed.contains(shown.trim())) => true,
+        Some(code) => code != 0,
+        None => ["error", "Error", "ERROR", "failed"].iter().any(|word| output.contains(word)),
+    };
+    let is_in_sight =
+        line.is_whole() && command.stdout.is_shown() && command.piped_to.is_none() && command.job.is_none();
+    // A summary that was not given to this command, for an old log beside it, may still be its own.
+    let has_summary =
+        || line.candidates.len() == 1 && runners::read(line.candidates[0].start, output).is_some();
+    (is_in_sight && looks_stopped && !is_named && !has_summary()).then_some(false)
+}
+
+/// `python test_x.py` ends well and says nothing both when its assertions hold and when nothing calls them.
+fn may_only_define_tests(line: &Line, command: &Command) -> bool {
+    command.program.starts_with("python")
+        && command.args.first().is_some_and(|file| file.ends_with(".py"))
+        && line.output().trim().is_empty()
+}
+
+/// True when npm shows the script that it runs, and that is only an `echo`, a linter or a build.
+fn script_holds_no_tests(output: &str) -> bool {
+    let shown = output.lines().filter_map(|shown| shown.strip_prefix("> ")).take(20);
+    let mut scripts = shown
+        .clone()
+        .zip(shown.skip(1))
+        .filter(|(banner, _)| banner.split(' ').next().is_some_and(|package| package.contains('@')))
+        .peekable();
+    let is_idle = |command: &Command| {
+        let args: Vec<&str> = command.args.iter().map(String::as_str).collect();
+        match command.effects().0 {
+            Nature::Simple => true,
+            Nature::Tool => {
+                runners::recognise(&command.program, &args).is_none()
+                    && !args.iter().any(|arg| arg.contains('('))
+                    && !matches!(command.program.as_str(), "test" | "[" | "diff" | "grep")
+            }
+            _ => false,
+        }
+    };
+    scripts.peek().is_some()
+        && scripts.all(|(_, script)| {
+            shell::parse(script, Dialect::Posix, Gates::On)
+                .is_ok_and(|script| script.commands.iter().all(is_idle))
+        })
+}
