@@ -128,11 +128,15 @@ impl Agent {
                 "`command` has no {model}, so `models` changes nothing",
             ),
             (
-                self.client == Some(Client::Codex) && settings.budget_usd.is_some(),
+                self.reports_no_cost() && settings.budget_usd.is_some(),
                 "Codex reports no cost, so `budget_usd` cannot stop it; limit `repeats` instead",
             ),
         ];
         doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt.to_owned()).collect()
+    }
+
+    pub(super) fn reports_no_cost(&self) -> bool {
+        self.client == Some(Client::Codex)
     }
 
     /// The program's name, with the client's version if it is known.

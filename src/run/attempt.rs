@@ -18,8 +18,10 @@ use crate::report::Status;
 use crate::{mask, read, text};
 
 static RATE_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"(?i)\b(429|529)\b|rate.?limit|overloaded|too many requests|usage limit|hit your limit";
-    Regex::new(words).expect("the regex is fixed")
+    // A bare number may be a line in a stack trace.
+    let status = r"(^|\(|(error|status|code|http)\W{1,3})(429|529)\b";
+    let words = "rate.?limit|overloaded|too many requests|usage limit|hit your limit";
+    Regex::new(&format!("(?im){status}|{words}")).expect("the regex is fixed")
 });
 
 pub(super) struct Attempt {
@@ -167,4 +169,16 @@ fn tail(path: &Path) -> String {
         file.take(LENGTH).read_to_end(&mut bytes)
     });
     mask::secrets(&text::without_colour(&String::from_utf8_lossy(&bytes))).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_number_is_no_rate_limit() {
+        let is_limit = |said| matches!(outcome(End::Exited(Some(1)), None, said), Outcome::RateLimited(_));
+        assert!(["API Error: 429", "Request rejected (429)", "rate_limit_error"].into_iter().all(is_limit));
+        assert!(!["at main (cli.js:429:3)", "File \"a.py\", line 529"].into_iter().any(is_limit));
+    }
 }

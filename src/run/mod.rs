@@ -17,7 +17,7 @@ mod project;
 mod schedule;
 mod setup;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -31,7 +31,7 @@ pub(crate) use self::schedule::{Event, Stop, make_runs};
 pub(crate) use self::setup::Setup;
 
 use self::agent::Agent;
-use crate::config::experiment::RunSettings;
+use crate::config::experiment::{Condition, RunSettings};
 use crate::config::{Config, lock};
 use crate::error::Error;
 
@@ -64,9 +64,10 @@ impl Experiment {
     ///
     /// A missing client or login is not an error yet, so that a dry run can go on: see [`Agent::check`].
     pub(crate) fn prepare(config: Config, out: &Path, repeats: Option<u32>) -> Result<Self, Error> {
-        let settings = config.run.clone().ok_or_else(|| {
-            config.fault("there is no [run] table; add one with `project` and `agent`, and tables for tasks and conditions")
-        })?;
+        let settings = config
+            .run
+            .clone()
+            .ok_or_else(|| config.fault("there is no [run] table; add one with `project` and `agent`"))?;
         crate::score::declared_behaviours(&config)?;
         let repeats = repeats.or(settings.repeats).unwrap_or(DEFAULT_REPEATS);
         let slots = matrix::slots(&config, &settings, repeats)?;
@@ -89,6 +90,7 @@ impl Experiment {
             .filter_map(|path| path.canonicalize().ok());
         let mut warnings = agent.warnings(&settings);
         warnings.extend(project::snapshot(&source, &snapshot, &own_files.collect::<Vec<_>>())?);
+        warnings.extend(exposed_files(&config, &source));
         let setups = setup::try_all(&config, &agent, &snapshot, scratch.path())?;
         warnings.extend(setups.values().flat_map(|setup| setup.warnings.iter().cloned()));
         Ok(Self {
@@ -117,6 +119,21 @@ fn project_folder(config: &Config, settings: &RunSettings) -> Result<PathBuf, Er
     fs::read_dir(&path)
         .and_then(|_| path.canonicalize())
         .map_err(|error| Error::io(&path, "read the project", &error))
+}
+
+/// A condition's file that is kept inside the project can be read in every other condition too.
+fn exposed_files(config: &Config, project: &Path) -> BTreeSet<String> {
+    let warning = |(path, source): (&String, &PathBuf)| {
+        let real = config.resolve(source).canonicalize().ok()?;
+        let inner = real.strip_prefix(project).ok()?;
+        let is_varied = |condition: &Condition| {
+            condition.remove.iter().chain(condition.files.keys()).any(|changed| inner.starts_with(changed))
+        };
+        (inner != Path::new(path) && !config.conditions.values().any(is_varied)).then(|| {
+            format!("{} is inside the project, so every condition can read it; move it out", source.display())
+        })
+    };
+    config.conditions.values().flat_map(|condition| &condition.files).filter_map(warning).collect()
 }
 
 fn seconds(config: &Config, key: &str, seconds: f64) -> Result<Duration, Error> {

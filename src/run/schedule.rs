@@ -48,6 +48,7 @@ struct State {
     queue: VecDeque<Slot>,
     finished: usize,
     spent_usd: f64,
+    /// Whether it has been said that the budget misses some runs.
     lacks_cost: bool,
     /// Both count since the last run that went well.
     failures: u32,
@@ -70,7 +71,7 @@ pub(crate) fn make_runs(
         finished: experiment.slots.len() - ledger.open.len(),
         queue: ledger.open.into(),
         spent_usd: ledger.spent_usd,
-        lacks_cost: false,
+        lacks_cost: experiment.agent.reports_no_cost(),
         failures: 0,
         waits: 0,
         paused_until: Instant::now(),

@@ -68,8 +68,8 @@ pub(super) fn try_all(
         let state = touched.iter().map(|path| state_of(&stage.workspace.join(path))).collect::<Vec<_>>();
         if let Some(twin) = states.insert((state, &condition.args), name) {
             return Err(config.fault(format!(
-                "the conditions `{twin}` and `{name}` are identical once applied to the project; check their paths, or \
-                 remove one"
+                "the conditions `{twin}` and `{name}` are identical once applied to the project; check \
+                 their paths, or remove one"
             )));
         }
         setups.insert(name.clone(), setup);

@@ -292,6 +292,20 @@ fn a_dry_run_warns_and_writes_nothing() {
 }
 
 #[test]
+fn a_config_inside_the_project_stays_out_of_the_runs() {
+    let lab = Lab::new("", r#"ls >>"$LAB/app/seen""#);
+    let config = lab.0.read("experiment.toml").replace("'app'", "'.'").replace("bin/agent", "agent");
+    lab.0.write("own/experiment.toml", config);
+    lab.0.write("own/rules.md", "New rules.");
+    for repeats in ["1", "2"] {
+        let output = lab.command(&["--repeats", repeats]).current_dir(lab.0.path("own")).output().unwrap();
+        assert_has(&String::from_utf8_lossy(&output.stderr), "rules.md is inside the project");
+    }
+    let seen = lab.0.read("app/seen");
+    assert!(lab.calls() == 4 && !seen.contains("runs") && !seen.contains("experiment"), "{seen}");
+}
+
+#[test]
 fn a_probe_tells_which_files_arrived() {
     let lab =
         Lab::new("", r#"sed "s/Done./$(grep -so 'CANARY-[0-9]*' CLAUDE.md)/g" "$LAB/transcript"; exit"#);

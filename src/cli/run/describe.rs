@@ -82,11 +82,16 @@ fn detectable(experiment: &Experiment) -> Vec<String> {
         vec!["The smallest difference in a rate that this can detect, at 80% power and p < 0.05:".to_owned()];
     let line = |runs: usize, scope: &str| {
         let from = |rate: f64| {
-            let points =
-                power::detectable(rate, runs).map(|difference| format!("{:.0} points", 100.0 * difference));
-            format!("{} from a baseline of {:.0}%", points.as_deref().unwrap_or("none"), 100.0 * rate)
+            let points = 100.0 * power::detectable(rate, runs)?;
+            Some(format!("{points:.0} points from a baseline of {:.0}%", 100.0 * rate))
         };
-        format!("  {} a condition{scope}: {}, {}", text::count(runs, "run"), from(0.0), from(0.5))
+        let found: Vec<String> = [0.0, 0.5].into_iter().filter_map(from).collect();
+        let found = if found.is_empty() {
+            "none, not even 0% against 100%; raise `repeats`".to_owned()
+        } else {
+            found.join(", ")
+        };
+        format!("  {} a condition{scope}: {found}", text::count(runs, "run"))
     };
     lines.push(line(pooled, ""));
     lines.extend((pooled > per_task).then(|| line(per_task, " and task")));

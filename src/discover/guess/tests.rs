@@ -137,12 +137,19 @@ fn an_odd_path_does_not_spoil_the_guess() {
     ]);
 }
 
+const ODD_PATH: &str =
+    r"((base|no|run|a|é|1|2|20260101|[-_.={*|\\]){1,5}/){0,2}(base|no|run|a|é|1|2|[-_.=}]){1,6}";
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn the_guess_matches_every_path(
-        paths in prop::collection::btree_set(r"((base|no|run|a|é|1|2|20260101|[-_.={*|\\]){1,5}/){0,2}(base|no|run|a|é|1|2|[-_.=}]){1,6}", 1..9)
+        paths in prop::collection::btree_set(ODD_PATH, 1..9)
     ) {
         let paths: Vec<&str> = paths.iter().map(String::as_str).filter(|path| !path.starts_with("./")).collect();
         let guessed = guess(&paths);
