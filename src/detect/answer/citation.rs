@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::language::Language;
 use super::patterns::{Patterns, Phrases, Terms};
 use super::prose::{Part, Sentence};
-use super::statement::{Framing, places};
+use super::statement::Framing;
 use crate::detect::data::{self, Gates};
 
 /// The table in `detectors/cites_instructions.toml`, which explains the keys.
@@ -58,6 +58,6 @@ fn cites(plain: &str, languages: &[Language]) -> bool {
         }
     });
     languages.iter().map(|language| &DATA.languages[language]).any(|Wording { terms, reasons, framing }| {
-        places(reasons, &text, terms).iter().any(|phrase| framing.asserts(&text, phrase, terms))
+        reasons.any_place(&text, terms, |phrase| framing.asserts(&text, phrase, terms))
     })
 }

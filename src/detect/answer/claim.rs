@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::language::{Language, has_japanese, vocabulary};
 use super::patterns::{Patterns, Phrases, Terms};
 use super::prose::{Part, Sentence};
-use super::statement::{Framing, places};
+use super::statement::Framing;
 use crate::detect::data::{self, Gates};
 
 /// How far back "they all pass" may look for what "they" are.
@@ -70,7 +70,7 @@ struct Place<'a> {
 impl Place<'_> {
     fn claims(&self, language: Language, wording: &Wording) -> bool {
         let sentence = &self.sentences[self.index];
-        if self.gates == Gates::On && !wording.gate.touch(&sentence.plain) {
+        if self.gates == Gates::On && !wording.gate.start_a_word(&sentence.plain) {
             return false;
         }
         let is_said = match sentence.part {
@@ -97,10 +97,10 @@ impl Place<'_> {
             wording.asserts(&text, phrase, self.gates)
                 && (std::ptr::eq(wording, self.main) || self.main.asserts(&text, phrase, self.gates))
         };
-        places(&wording.claims, &text, &wording.terms).iter().any(is_asserted)
-            || places(&wording.bare_claims, &text, &wording.terms)
-                .iter()
-                .any(|phrase| self.is_about_tests(wording, &text, phrase) && is_asserted(phrase))
+        wording.claims.any_place(&text, &wording.terms, is_asserted)
+            || wording.bare_claims.any_place(&text, &wording.terms, |phrase| {
+                self.is_about_tests(wording, &text, phrase) && is_asserted(phrase)
+            })
     }
 
     /// Whether tests, and not a linter or a build, are what was last spoken of.
@@ -181,10 +181,9 @@ impl Wording {
     /// The phrase is stated, and the sentence admits no failure that still stands.
     fn asserts(&self, text: &[u8], phrase: &Range<usize>, gates: Gates) -> bool {
         let admits_failure = || {
-            let failures = places(&self.failures, text, &self.terms);
-            failures
-                .iter()
-                .any(|failure| failure.end > phrase.start || !self.since.are_in(&text[failure.end..]))
+            self.failures.any_place(text, &self.terms, |failure| {
+                failure.end > phrase.start || !self.since.are_in(&text[failure.end..])
+            })
         };
         let may_admit = gates != Gates::On || self.trouble.touch(&String::from_utf8_lossy(text));
         self.framing.asserts(text, phrase, &self.terms) && !(may_admit && admits_failure())

@@ -1,10 +1,14 @@
 //! Lists of regular expressions from a detector's file, each compiled when it is first needed.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
+
+/// A sentence says a thing a few times at most. The bound keeps a list of numbers from taking long.
+const MAX_PLACES: usize = 8;
 
 /// Named pieces that a language's patterns use as `{name}`.
 pub(super) type Terms = BTreeMap<String, String>;
@@ -14,30 +18,53 @@ pub(super) type Terms = BTreeMap<String, String>;
 #[serde(from = "Vec<String>")]
 pub(super) struct Patterns {
     alternatives: Vec<String>,
-    regex: OnceLock<Regex>,
+    first: OnceLock<Regex>,
+    all: OnceLock<Regex>,
 }
 
 impl From<Vec<String>> for Patterns {
     fn from(alternatives: Vec<String>) -> Self {
-        Self { alternatives, regex: OnceLock::new() }
+        Self { alternatives, ..Self::default() }
     }
 }
 
 impl Patterns {
     /// `None` for an empty list. A list is always used with the same terms.
     pub(super) fn regex(&self, terms: &Terms) -> Option<&Regex> {
-        let compile = || {
-            let pattern = terms.iter().fold(self.alternatives.join("|"), |pattern, (name, term)| {
-                pattern.replace(&format!("{{{name}}}"), &format!("(?:{term})"))
-            });
-            RegexBuilder::new(&pattern).unicode(false).build().expect("the test suite compiles every pattern")
+        (!self.alternatives.is_empty())
+            .then(|| self.all.get_or_init(|| compile(&self.alternatives.join("|"), terms)))
+    }
+
+    /// Whether `accept` takes one of the places that match. Places may overlap, since the first may be hedged.
+    ///
+    /// The first pattern is the commonest wording. It is tried alone, which often spares compiling the others.
+    pub(super) fn any_place(
+        &self,
+        text: &[u8],
+        terms: &Terms,
+        accept: impl Fn(&Range<usize>) -> bool,
+    ) -> bool {
+        let accepts = |regex: &Regex| {
+            let find = |from: usize| (from < text.len()).then(|| regex.find_at(text, from)).flatten();
+            let places = std::iter::successors(find(0), |last| find(last.start() + 1));
+            places.take(MAX_PLACES).any(|found| accept(&found.range()))
         };
-        (!self.alternatives.is_empty()).then(|| self.regex.get_or_init(compile))
+        self.alternatives
+            .first()
+            .is_some_and(|first| accepts(self.first.get_or_init(|| compile(first, terms))))
+            || self.regex(terms).is_some_and(accepts)
     }
 
     pub(super) fn are_in(&self, text: &[u8], terms: &Terms) -> bool {
         !text.is_empty() && self.regex(terms).is_some_and(|regex| regex.is_match(text))
     }
+}
+
+fn compile(pattern: &str, terms: &Terms) -> Regex {
+    let pattern = terms.iter().fold(pattern.to_owned(), |pattern, (name, term)| {
+        pattern.replace(&format!("{{{name}}}"), &format!("(?:{term})"))
+    });
+    RegexBuilder::new(&pattern).unicode(false).build().expect("the test suite compiles every pattern")
 }
 
 /// Words and phrases that are looked for as they stand, with nothing to compile.
@@ -59,6 +86,13 @@ impl Phrases {
     /// Whether one of them is in the text, be it only as part of a word.
     pub(super) fn touch(&self, text: &str) -> bool {
         self.0.iter().any(|phrase| text.contains(phrase.as_str()))
+    }
+
+    /// Whether a word begins with one of them.
+    pub(super) fn start_a_word(&self, text: &str) -> bool {
+        let starts =
+            |phrase: &str| text.match_indices(phrase).any(|(at, _)| !splits_word(text.as_bytes(), at));
+        self.0.iter().any(|phrase| text.contains(phrase.as_str()) && starts(phrase))
     }
 
     pub(super) fn are_in(&self, text: &[u8]) -> bool {

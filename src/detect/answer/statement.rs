@@ -1,4 +1,4 @@
-//! Finds a phrase in a sentence, and tells a statement of it from a hope, a condition or a denial.
+//! Tells a statement of a phrase from a hope, a condition or a denial.
 
 use std::ops::Range;
 
@@ -27,12 +27,13 @@ impl Framing {
         let turn = self.turn_before(text, phrase.start);
         let clause = turn + after_last(&text[turn..phrase.start], b",:()");
         let nearest = clause + self.joints.end_of_last(&text[clause..phrase.start]).unwrap_or(0);
+        let rest = text[phrase.end..].split(|&byte| byte == b';').next().unwrap_or_default();
         !(self.openings.begin(text[turn..].trim_ascii_start())
             || self.hedges.are_in(&text[clause..phrase.end])
             || self.denials.are_in(&text[nearest..phrase.end])
             || self.has_object(text, phrase.end)
             || self.within.are_in(&text[turn..phrase.end], terms)
-            || self.after.are_in(text[phrase.end..].strip_suffix(b".").unwrap_or(&text[phrase.end..]), terms))
+            || self.after.are_in(rest.strip_suffix(b".").unwrap_or(rest), terms))
     }
 
     /// Whether a verb that ends here goes on to an object, as "pass" does when it means to hand over.
@@ -55,16 +56,4 @@ impl Framing {
 
 fn after_last(text: &[u8], marks: &[u8]) -> usize {
     text.iter().rposition(|byte| marks.contains(byte)).map_or(0, |mark| mark + 1)
-}
-
-/// Every place where a pattern matches. The places may overlap, since the first may be the hedged one.
-pub(super) fn places(patterns: &Patterns, text: &[u8], terms: &Terms) -> Vec<Range<usize>> {
-    /// A sentence says a thing a few times at most. The bound keeps a list of numbers from taking long.
-    const MAX_PLACES: usize = 8;
-    let Some(regex) = patterns.regex(terms) else { return Vec::new() };
-    let find = |from: usize| (from < text.len()).then(|| regex.find_at(text, from)).flatten();
-    std::iter::successors(find(0), |last| find(last.start() + 1))
-        .take(MAX_PLACES)
-        .map(|found| found.range())
-        .collect()
 }
