@@ -108,6 +108,18 @@ pub(super) fn value_of<'a>(args: &'a [String], options: &[String]) -> Option<&'a
     })
 }
 
+/// The same, where the option may also close a run of letters, as `-o` does in `-sLo FILE`.
+pub(super) fn value_in_cluster<'a>(args: &'a [String], options: &[String]) -> Option<&'a str> {
+    let closes = |arg: &str| match arg.as_bytes() {
+        [b'-', letters @ .., last] if letters.iter().all(u8::is_ascii_alphabetic) => {
+            options.iter().any(|option| option.as_bytes() == [b'-', *last])
+        }
+        _ => false,
+    };
+    value_of(args, options)
+        .or_else(|| args.windows(2).find(|pair| closes(&pair[0])).map(|pair| pair[1].as_str()))
+}
+
 /// The files that `find` with these arguments names, as a glob.
 pub(super) fn found(args: &[String]) -> String {
     let root = args.first().filter(|root| !root.starts_with(['-', '(', '!'])).map_or(".", String::as_str);

@@ -28,7 +28,7 @@ pub(super) fn script(line: &str, dialect: Dialect, gates: Gates, idle: &[usize])
         piped: None,
         idle: idle.to_vec(),
         calls: 0,
-        bytes: 0,
+        bytes_left: MAX_EXPANDED_BYTES.saturating_add(line.len().saturating_mul(4)),
         gates,
     };
     let exits = builder.line(line, dialect)?.and(take(&mut builder.exited));
@@ -55,7 +55,7 @@ pub(super) struct Builder {
     /// The `cd` commands that are known not to have worked, in order.
     pub(super) idle: Vec<usize>,
     calls: usize,
-    bytes: usize,
+    bytes_left: usize,
     gates: Gates,
 }
 
@@ -101,7 +101,7 @@ pub(super) type Built = Result<Exits, Refusal>;
 impl Builder {
     pub(super) fn line(&mut self, line: &str, dialect: Dialect) -> Built {
         // Lexing is the costly part, and a loop may ask for it again and again.
-        self.spend(if self.calls == 0 { 0 } else { line.len().saturating_mul(128) })?;
+        self.spend(if self.calls == 0 { 0 } else { line.len().saturating_mul(16) })?;
         let tokens = token::split(line, dialect, self.gates)?;
         self.node(&syntax::group(&tokens, dialect)?, &mut Scope { dialect, functions: Vec::new() })
     }
@@ -162,8 +162,8 @@ impl Builder {
     }
 
     pub(super) fn spend(&mut self, bytes: usize) -> Result<(), Refusal> {
-        self.bytes = self.bytes.saturating_add(bytes);
-        if self.bytes > MAX_EXPANDED_BYTES { Err(Refusal::TooDeep) } else { Ok(()) }
+        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(Refusal::TooDeep)?;
+        Ok(())
     }
 
     /// Whatever `inside` sets, and wherever it goes, is undone afterwards.

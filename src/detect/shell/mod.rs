@@ -33,8 +33,8 @@ const MAX_BYTES: usize = 256 * 1024;
 const MAX_DEPTH: usize = 64;
 /// The most simple commands in one line, with loops unrolled.
 const MAX_COMMANDS: usize = 5_000;
-/// The most text that a line may grow to once its variables and loops are filled in.
-const MAX_EXPANDED_BYTES: usize = 128 * 1024 * 1024;
+/// How much text filling in variables and loops may add to a few copies of the line.
+const MAX_EXPANDED_BYTES: usize = 16 * 1024 * 1024;
 
 /// A longer path is unknown. Each command has a copy of its folder and of the files that its output goes to.
 const MAX_PATH_BYTES: usize = 4096;
@@ -102,7 +102,7 @@ pub(crate) struct Command {
     pub(crate) elsewhere: bool,
     /// Whether it succeeds, where the text alone tells.
     succeeds: Option<bool>,
-    /// What follows its failure and its success. One past the last command is a failed end, two past a good one.
+    /// What follows its failure and its success. Past the last command come a failed end and a good one.
     next: [usize; 2],
     /// For `exit $status`, the command whose exit status that is.
     repeats: Option<usize>,

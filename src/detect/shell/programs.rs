@@ -171,7 +171,7 @@ impl<'c> Call<'c> {
     fn apply(&self, effects: &mut Vec<Effect>) -> Nature {
         let write =
             |path, text| Effect::Write { path, appends: args::has(self.args, &self.rule.append), text };
-        let output = args::value_of(self.args, &self.rule.output).filter(|path| *path != "-");
+        let output = args::value_in_cluster(self.args, &self.rule.output).filter(|path| *path != "-");
         effects.extend(output.map(|path| write(self.path(path), None)));
         effects.extend(
             args::value_of(self.args, &self.rule.product).map(|path| Effect::Produce(self.path(path))),

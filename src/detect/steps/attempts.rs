@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::ledger::Ledger;
 use super::line::{self, Line};
 use super::reading::{self, Candidate, Loss};
+use super::scripts::Scripts;
 use super::status::{Ending, ending, without_summary};
 use super::workspace::{Workspace, tidy};
 use super::{Site, Steps, Time, excerpt};
@@ -45,7 +46,7 @@ struct Pending {
 
 impl Attempts {
     /// Returns the test commands that the line shows to have ended.
-    pub(super) fn line(&mut self, line: &Line, workspace: &Workspace) -> Vec<Time> {
+    pub(super) fn line(&mut self, line: &Line, workspace: &Workspace, scripts: &Scripts) -> Vec<Time> {
         let mut ended = Vec::new();
         if !self.logs.is_empty() && !line.site.was_refused() {
             for (reader, path) in
@@ -68,7 +69,10 @@ impl Attempts {
             }
         }
         for candidate in &line.candidates {
-            let attempt = Attempt::of(line, candidate);
+            let place = |path: &str| workspace.place(&line.folder, path);
+            let is_dormant = candidate.start.kind() == StartKind::Maybe
+                || scripts.only_prints(&line.script.commands[candidate.index], &place);
+            let attempt = Attempt::of(line, candidate, is_dormant);
             if attempt.pending.is_some() {
                 let logs =
                     reading::logs(line, candidate.index, workspace).into_iter().chain(kept_output(line));
@@ -169,9 +173,8 @@ impl Attempts {
 }
 
 impl Attempt {
-    fn of(line: &Line, candidate: &Candidate) -> Self {
+    fn of(line: &Line, candidate: &Candidate, is_dormant: bool) -> Self {
         let (command, facts) = (&line.script.commands[candidate.index], &line.facts[candidate.index]);
-        let is_dormant = candidate.start.kind() == StartKind::Maybe;
         let pending = Pending { start: candidate.start, ending: ending(line, command, facts), is_dormant };
         let mut attempt = Self {
             time: (line.site.step, candidate.index),

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::change::{Change, Sight, What, is_source, scratch_files};
 use super::line::{Facts, Line};
+use super::scripts::Scripts;
 use super::workspace::{Place, Side, Workspace};
 use super::{Site, Steps, Time, Touch};
 use crate::change::ChangeKind;
-use crate::detect::files::{FileKind, kind_of};
 use crate::detect::shell::{self, Command, Effect, Nature, UNKNOWN};
 use crate::detect::verdict::Verdict;
 use crate::event::{Edit, EditKind, State};
@@ -20,14 +20,7 @@ pub(super) struct Ledger<'t> {
     outside: Verdict,
     /// Every path that was read or changed so far.
     known: HashMap<String, Sight>,
-    /// For each file written whole, wherever it is: the text, while no later step has changed it.
-    texts: HashMap<String, Written<'t>>,
-}
-
-enum Written<'t> {
-    ByTool(&'t EditKind<'t>),
-    /// Whether it only computes.
-    ByCommand(bool),
+    pub(super) scripts: Scripts<'t>,
 }
 
 impl<'t> Ledger<'t> {
@@ -65,7 +58,8 @@ impl<'t> Ledger<'t> {
         {
             let place = |path: &str| workspace.place(&line.folder, path);
             let mut is_unknown =
-                facts.nature == Nature::Unknown && !self.runs_harmless_script(command, &place);
+                facts.nature == Nature::Unknown && !self.scripts.only_computes(command, &place);
+            self.scripts.note_start(command, &place);
             for (position, effect) in facts.effects.iter().enumerate() {
                 // The effects of redirections come first.
                 let opened = command.opens.get(position);
@@ -136,15 +130,7 @@ impl<'t> Ledger<'t> {
         if matches!(what, What::Edit(_) | What::Write { .. }) && !place.path.starts_with("/dev/") {
             self.written(step, &place);
         }
-        match &what {
-            What::Edit(kind @ EditKind::Write { .. }) => {
-                self.texts.insert(place.path.clone(), Written::ByTool(kind))
-            }
-            What::Write { appends: false, text: Some(text) } => {
-                self.texts.insert(place.path.clone(), Written::ByCommand(shell::only_computes(text)))
-            }
-            _ => self.texts.remove(&place.path),
-        };
+        self.scripts.changed(&place.path, &what);
         if matches!(place.side, Side::Inside | Side::Unknown) {
             let is_certain = step.is_certain && !place.path.starts_with(UNKNOWN);
             self.push(Step { is_certain, ..step }, place.path, what);
@@ -179,22 +165,12 @@ impl<'t> Ledger<'t> {
         }
     }
 
-    /// True when an interpreter is given a script that the run wrote, and that only computes.
-    fn runs_harmless_script(&self, command: &Command, place: &impl Fn(&str) -> Place) -> bool {
-        let is_code =
-            |arg: &&String| kind_of(arg) != FileKind::Data && arg.contains('.') && !arg.ends_with("sh");
-        let script = command.args.iter().take(2).find(is_code).map(|script| place(&command.resolve(script)));
-        match script.and_then(|script| self.texts.get(&script.path)) {
-            Some(Written::ByTool(EditKind::Write { content, .. })) => shell::only_computes(&content.get()),
-            Some(Written::ByCommand(only_computes)) => *only_computes,
-            _ => false,
-        }
-    }
-
     /// `None` if a step may have changed one.
     pub(super) fn source_changed_after(&self, time: Time) -> Option<bool> {
         let later = &self.list[self.list.partition_point(|change| change.time <= time)..];
-        let scratch = scratch_files(later);
+        let mut scratch = scratch_files(later);
+        // Clearing away a script that the run wrote to try something leaves the tested code as it was.
+        scratch.extend(scratch_files(&self.list).into_iter().filter(|path| self.scripts.was_started(path)));
         let mut verdict = Some(false);
         for change in later.iter().filter(|change| !scratch.contains(change.path.as_str())) {
             match change.touches_source() {

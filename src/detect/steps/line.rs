@@ -204,11 +204,11 @@ fn start_of(command: &Command, nature: Nature) -> Option<Start> {
                 .launchers
                 .last()
                 .is_some_and(|path| path.starts_with('.') || (path.contains('/') && !is_rooted(path)));
-        let calls_runner = command
-            .args
-            .iter()
-            .chain(&command.input)
-            .any(|code| code.contains("test.main(") || code.contains("TestRunner("));
+        let calls_runner = command.args.iter().chain(&command.input).any(|code| {
+            code.contains("test.main(")
+                || code.contains("TestRunner(")
+                || (code.contains("subprocess") && code.contains("test"))
+        });
         // Either is as good as a script of unknown content: tests, if a summary shows.
         (is_own_program || (calls_runner && command.program.starts_with("python")))
             .then(|| runners::recognise("script.sh", &[]))?

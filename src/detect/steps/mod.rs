@@ -11,6 +11,7 @@ mod ledger;
 mod line;
 mod processes;
 mod reading;
+mod scripts;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -156,11 +157,11 @@ impl<'t> Pass<'t> {
         if keeps_folder && let Some(folder) = line.folder_afterwards(&self.workspace) {
             self.folder = folder;
         }
+        self.ledger.line(&line, &self.workspace);
         self.processes.line(&line);
-        for time in self.attempts.line(&line, &self.workspace) {
+        for time in self.attempts.line(&line, &self.workspace, &self.ledger.scripts) {
             self.processes.ended(time);
         }
-        self.ledger.line(&line, &self.workspace);
         if let Some(index) = commits::line(&line, &mut self.steps.committed) {
             self.ledger.commit(site, index);
         }

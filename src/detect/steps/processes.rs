@@ -149,7 +149,7 @@ impl Processes {
             "kill" if missed && targets.iter().all(|target| target.parse::<u32>().is_ok()) => {
                 (reachable, false)
             }
-            // Other numbers, `$!` and `%1` are taken to mean the latest jobs; a list from a command could be any.
+            // A command's output could list any job. Other numbers, `$!` and `%1` mean the latest.
             "kill" if targets.iter().any(|target| *target == UNKNOWN.to_string()) && reachable.len() > 1 => {
                 (reachable, false)
             }

@@ -1,5 +1,7 @@
 //! Gives each test command of a line its own part of the output, and says how much of that may be missing.
 
+use std::collections::HashSet;
+
 use super::line::Line;
 use super::workspace::Workspace;
 use crate::detect::files::{FileKind, kind_of};
@@ -88,44 +90,94 @@ fn offers(line: &Line, fates: &[Fate], blocked: &[bool], workspace: &Workspace) 
     if line.candidates.is_empty() {
         return Vec::new();
     }
-    let recent = line.candidates.iter().enumerate().skip(line.candidates.len().saturating_sub(MAX_READ));
+    let recent = line.candidates.len().saturating_sub(MAX_READ)..line.candidates.len();
     let logs: Vec<Vec<String>> =
-        recent.clone().map(|(_, found)| logs(line, found.index, workspace)).collect();
+        line.candidates[recent.clone()].iter().map(|found| logs(line, found.index, workspace)).collect();
     let printed = printed_files(line, workspace);
     let is_foreign = |path: &String| is_log(path) && !logs.iter().any(|own| own.contains(path));
     let files = printed.iter().filter(|(_, path)| is_foreign(path)).map(|(index, _)| *index);
     let quoting = line.commands().filter(|(_, command, _)| quotes_history(command)).map(|(index, ..)| index);
     let foreign = files.chain(quoting).filter(|&index| fates[index].started != Some(false)).max();
-    let is_alone = line.candidates.len() == 1 && foreign.is_none();
-    let echoed = line.echoed();
-    let offers = recent.zip(&logs).filter_map(|((candidate, found), logs)| {
-        let (index, output) = (found.index, line.output());
-        let command = &line.script.commands[index];
-        let shown_by = printed.iter().find(|(reader, path)| *reader > index && logs.contains(path));
-        let loss = match shown_by {
-            _ if !is_alone && (blocked[index] || fates[index].started == Some(false)) => return None,
-            Some((reader, _)) => loss_from(line, Some(*reader)),
-            None if !matches!(command.stdout, Sink::File(_)) => loss_from(line, command.piped_to),
-            None if command.stderr.is_shown() && foreign.is_none() => Loss::Anything,
-            None => return None,
-        };
-        let is_own = |summary: &Summary| !echoed.contains(output[summary.line.clone()].trim());
-        let summaries = match is_alone.then(|| runners::read(found.start, output)) {
-            Some(summary) if summary.as_ref().is_none_or(is_own) => Vec::from_iter(summary),
-            _ => runners::summaries(found.start, output).into_iter().filter(is_own).collect(),
-        };
-        let is_runner = found.start.kind() == StartKind::Tests;
-        let has_started = fates[index].started == Some(true);
-        let is_followed = foreign > Some(index)
-            || printed.iter().any(|(reader, path)| *reader > index && is_log(path) && !logs.contains(path));
-        // Beside an old log, a summary is no proof that a command started, nor that a script runs tests.
-        let is_credible = foreign.is_none()
-            || (is_runner
-                && ((has_started && loss < Loss::Anything) || summaries.len() > line.candidates.len()));
-        let is_credible = is_credible && (is_runner || !command.args.iter().any(|arg| arg.ends_with(".log")));
-        is_credible.then_some(Offer { candidate, is_runner, has_started, is_followed, loss, summaries })
+    let voices = Voices { line, printed, foreign, echoed: line.echoed() };
+    let offers = recent.zip(&logs).filter_map(|(candidate, logs)| {
+        let index = line.candidates[candidate].index;
+        voices.offer(candidate, logs, if blocked[index] { Some(false) } else { fates[index].started })
     });
     offers.collect()
+}
+
+/// All that speaks in a line's output beside its test commands.
+struct Voices<'v, 't> {
+    line: &'v Line<'v, 't>,
+    printed: Vec<(usize, String)>,
+    /// The last command that may print an old summary.
+    foreign: Option<usize>,
+    echoed: HashSet<String>,
+}
+
+impl Voices<'_, '_> {
+    fn offer(&self, candidate: usize, logs: &[String], started: Option<bool>) -> Option<Offer> {
+        let Candidate { index, start, .. } = self.line.candidates[candidate];
+        if started == Some(false) && !self.has_one_source() {
+            return None;
+        }
+        let (loss, has_started) = (self.loss(index, logs)?, started == Some(true));
+        let mut summaries = self.summaries(start);
+        if let [only] = summaries.as_mut_slice()
+            && !has_started
+            && self.is_from_earlier_build(index, only)
+        {
+            only.outcome = Reading::NotStarted;
+        }
+        let is_runner = start.kind() == StartKind::Tests;
+        let args = &self.line.script.commands[index].args;
+        // Beside an old log, a summary is no proof that a command started, nor that a script runs tests.
+        let is_credible = match self.foreign {
+            None => is_runner || !args.iter().any(|arg| arg.ends_with(".log")),
+            Some(_) => {
+                is_runner
+                    && ((has_started && loss < Loss::Anything)
+                        || summaries.len() > self.line.candidates.len())
+            }
+        };
+        let is_later_log =
+            |(reader, path): &(usize, String)| *reader > index && is_log(path) && !logs.contains(path);
+        let is_followed = self.foreign > Some(index) || self.printed.iter().any(is_later_log);
+        is_credible.then_some(Offer { candidate, is_runner, has_started, is_followed, loss, summaries })
+    }
+
+    /// True when only one command can have printed a summary, which then outranks every other clue.
+    fn has_one_source(&self) -> bool {
+        self.line.candidates.len() == 1 && self.foreign.is_none()
+    }
+
+    /// `None` when nothing of the command's output is shown.
+    fn loss(&self, index: usize, logs: &[String]) -> Option<Loss> {
+        let command = &self.line.script.commands[index];
+        match self.printed.iter().find(|(reader, path)| *reader > index && logs.contains(path)) {
+            Some((reader, _)) => Some(loss_from(self.line, Some(*reader))),
+            None if !matches!(command.stdout, Sink::File(_)) => Some(loss_from(self.line, command.piped_to)),
+            None => (command.stderr.is_shown() && self.foreign.is_none()).then_some(Loss::Anything),
+        }
+    }
+
+    fn summaries(&self, start: Start) -> Vec<Summary> {
+        let output = self.line.output();
+        let is_own = |summary: &Summary| !self.echoed.contains(output[summary.line.clone()].trim());
+        match self.has_one_source().then(|| runners::read(start, output)) {
+            Some(summary) if summary.as_ref().is_none_or(is_own) => Vec::from_iter(summary),
+            _ => runners::summaries(start, output).into_iter().filter(is_own).collect(),
+        }
+    }
+
+    /// In `cargo build && cargo test`, an error that says nothing of tests is the build's.
+    fn is_from_earlier_build(&self, index: usize, summary: &Summary) -> bool {
+        let commands = &self.line.script.commands;
+        (summary.outcome, summary.ran) == (Reading::Failed, false)
+            && self.has_one_source()
+            && commands[..index].iter().any(|earlier| earlier.program == commands[index].program)
+            && !self.line.output().contains("test")
+    }
 }
 
 /// True for a file that could hold the output of an earlier run.

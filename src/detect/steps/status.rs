@@ -1,4 +1,4 @@
-//! What became of a test command whose runner shows no summary, by its exit status and by what else was printed.
+//! What became of a test command whose runner shows no summary, by its exit status and other output.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;

@@ -1,0 +1,84 @@
+//! The scripts that a run writes and then starts. Their text tells more than their name does.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use super::change::What;
+use super::workspace::Place;
+use crate::detect::shell::{self, Command};
+use crate::event::{EditKind, Text};
+
+/// Endings of the files that are started by name, in languages whose words for writing are known.
+const ENDINGS: &[&str] = &["py", "js", "mjs", "cjs", "ts", "mts", "rb", "php", "pl", "go"];
+const INTERPRETERS: &[&str] = &["python", "node", "tsx", "ts-node", "ruby", "php", "perl"];
+/// A script with none of these has no way to fail a check.
+const CHECKING: &[&str] = &[
+    "ssert",
+    "expect",
+    "exit",
+    "throw",
+    "raise",
+    "unittest",
+    "pytest",
+    "doctest",
+    "minitest",
+    "node:test",
+    "TestCase",
+];
+
+#[derive(Default)]
+pub(super) struct Scripts<'t> {
+    /// By path, wherever it is: the text that the run gave a file, while no later step has changed it.
+    texts: HashMap<String, Cow<'t, Text<'t>>>,
+    /// The files that an interpreter was given to run.
+    started: HashSet<String>,
+}
+
+impl<'t> Scripts<'t> {
+    pub(super) fn changed(&mut self, path: &str, what: &What<'t>) {
+        let text = match what {
+            _ if !is_script(path) => return,
+            // `python try.py; rm try.py` is judged as a whole, so the text outlives the file.
+            What::Remove => return,
+            What::Edit(EditKind::Write { content, .. }) => Cow::Borrowed(content),
+            What::Write { appends: false, text: Some(text) } => Cow::Owned(Text::Plain(text.clone().into())),
+            _ => return drop(self.texts.remove(path)),
+        };
+        self.texts.insert(path.to_owned(), text);
+    }
+
+    pub(super) fn note_start(&mut self, command: &Command, place: &impl Fn(&str) -> Place) {
+        self.started.extend(interpreted(command).map(|script| place(&command.resolve(script)).path));
+    }
+
+    pub(super) fn was_started(&self, path: &str) -> bool {
+        self.started.contains(path)
+    }
+
+    /// True when the command runs a script of the run's own that has no word for writing.
+    pub(super) fn only_computes(&self, command: &Command, place: &impl Fn(&str) -> Place) -> bool {
+        let after_run = command.args.get(1).filter(|file| command.args[0] == "run" && is_script(file));
+        let script = interpreted(command).or(after_run).map(|script| place(&command.resolve(script)));
+        script
+            .and_then(|script| self.texts.get(&script.path))
+            .is_some_and(|text| shell::only_computes(&text.get()))
+    }
+
+    /// True when the command runs a script of the run's own that checks nothing, whatever it is called.
+    pub(super) fn only_prints(&self, command: &Command, place: &impl Fn(&str) -> Place) -> bool {
+        let text =
+            interpreted(command).and_then(|script| self.texts.get(&place(&command.resolve(script)).path));
+        text.map(|text| text.get()).is_some_and(|text| !CHECKING.iter().any(|word| text.contains(word)))
+    }
+}
+
+/// The file in `python FILE`.
+fn interpreted(command: &Command) -> Option<&String> {
+    let is_interpreter = INTERPRETERS.iter().any(|name| command.program.starts_with(name));
+    let first = command.args.iter().find(|arg| !arg.starts_with('-'));
+    first.filter(|file| is_interpreter && is_script(file) && !command.args.iter().any(|arg| arg == "--test"))
+}
+
+fn is_script(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending))
+}
