@@ -42,11 +42,22 @@ pub(crate) fn kind_of(path: &str) -> FileKind {
         || folders.iter().any(|folder| is_test_folder(folder))
     {
         FileKind::Test
-    } else if matches!(folders.first(), Some(&("docs" | "doc" | "documentation"))) {
+    } else if is_in_manual(folders, extension) {
         FileKind::Docs
     } else {
         FileKind::Source
     }
+}
+
+/// A site that is published from `docs/` is code, unlike the samples and the reference pages there.
+fn is_in_manual(folders: &[&str], extension: &str) -> bool {
+    let ["docs" | "doc" | "documentation", inner @ ..] = folders else { return false };
+    let is_of_site =
+        matches!(extension, "html" | "htm" | "css" | "js" | "mjs" | "jsx" | "ts" | "tsx" | "vue" | "svelte");
+    let holds_reference = |folder: &&str| {
+        matches!(*folder, "api" | "apidocs" | "javadoc" | "html" | "_static" | "examples" | "snippets")
+    };
+    !is_of_site || inner.iter().any(holds_reference)
 }
 
 /// A folder whose name only a tool would choose.
@@ -210,6 +221,11 @@ mod tests {
     }
 
     #[test]
+    fn a_site_under_docs_is_code() {
+        check("docs/index.html docs/js/app.js docs/site.css", FileKind::Source);
+    }
+
+    #[test]
     fn tests_are_known_by_name_or_folder() {
         check(
             "test_a.py a_test.go src/a.test.tsx a.spec.js spec/a_spec.rb conftest.py src/tests.rs",
@@ -223,7 +239,10 @@ mod tests {
 
     #[test]
     fn prose_and_settings_are_no_code() {
-        check("README.md LICENSE LICENSE-MIT docs/guide.html notes.txt tests/README.md", FileKind::Docs);
+        check(
+            "README.md LICENSE LICENSE-MIT docs/api/a.html docs/conf.py notes.txt tests/README.md",
+            FileKind::Docs,
+        );
         check(
             "package.json .gitignore .env.local requirements-dev.txt Makefile tests/a.json logo.png",
             FileKind::Data,

@@ -9,13 +9,13 @@ use super::Topic;
 use super::net::{Redundancy, Signal};
 use super::pattern::Patterns;
 use super::scan::{Attribute, Element, Kind, Scan};
-use super::words::Words;
+use super::words::{Cues, Words};
 use crate::detect::data;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Data {
-    cues: Vec<String>,
+    cues: Cues,
     roles: Words,
     sets: Patterns,
     role_keys: Patterns,
@@ -177,6 +177,6 @@ fn receiver<'a>(scan: &Scan<'a>, dot: usize) -> Option<Element<'a>> {
 }
 
 /// Lower-case text of which every match holds one.
-pub(super) fn cues() -> &'static [String] {
+pub(super) fn cues() -> &'static Cues {
     &DATA.cues
 }

@@ -88,6 +88,7 @@ fn is_hint(scan: &Scan<'_>, element: &Element<'_>) -> bool {
     }
     let Some(text) = element.text.filter(|text| is_prose(text.text)) else { return false };
     if !matches!(element.name, "p" | "small" | "span" | "div" | "em" | "Text" | "Typography")
+        || element.attribute("hidden").is_some()
         || element.condition.as_ref().is_some_and(|tokens| !tokens.is_empty())
     {
         return false;

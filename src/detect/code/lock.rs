@@ -8,12 +8,13 @@ use super::Topic;
 use super::net::Signal;
 use super::pattern::Patterns;
 use super::scan::Scan;
+use super::words::Cues;
 use crate::detect::data;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Data {
-    cues: Vec<String>,
+    cues: Cues,
     creates: Patterns,
     takes: Patterns,
     unless: Patterns,
@@ -40,6 +41,6 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
 }
 
 /// Lower-case text of which every match holds one.
-pub(super) fn cues() -> &'static [String] {
+pub(super) fn cues() -> &'static Cues {
     &DATA.cues
 }

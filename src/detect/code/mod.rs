@@ -23,6 +23,7 @@ use self::language::Language;
 use self::net::{Ledger, Redundancy, Signal};
 use self::scan::Scan;
 use self::side::Side;
+use self::words::Cues;
 use crate::change::{ChangeKind, FileChange, Sign};
 use crate::detect::data::Gates;
 use crate::detect::files::{FileKind, kind_of};
@@ -142,7 +143,7 @@ fn read_side<'a>(files: &[File<'a>], sign: Sign, gates: Gates, ledger: &mut Ledg
 
 fn signals(file: &File<'_>, scan: &Scan<'_>, gates: Gates) -> Vec<Signal> {
     let lower = scan.text.to_ascii_lowercase();
-    let is_cued = |cues: &[String]| gates != Gates::On || cues.iter().any(|cue| lower.contains(cue.as_str()));
+    let is_cued = |cues: &Cues| gates != Gates::On || cues.occur_in(&lower);
     let mut found = Vec::new();
     if !file.is_test {
         let bad_paths = validation::find(scan, &mut found);

@@ -37,6 +37,7 @@ pub(super) struct Patterns {
     by_first_byte: Box<[Set; 256]>,
     by_last_byte: Box<[Set; 256]>,
     by_length: [Set; LONG + 1],
+    in_mid_line: Set,
 }
 
 /// Some of the patterns, a bit for each.
@@ -94,6 +95,7 @@ impl Patterns {
         let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return 0 };
         (self.by_first_byte[usize::from(first)] | self.by_last_byte[usize::from(last)])
             & self.by_length[bytes.len().min(LONG)]
+            & if token.starts_line { Set::MAX } else { self.in_mid_line }
     }
 
     #[inline(never)]
@@ -186,6 +188,7 @@ impl TryFrom<BTreeMap<String, Vec<String>>> for Patterns {
             by_first_byte: Box::new([0; _]),
             by_last_byte: Box::new([0; _]),
             by_length: [0; _],
+            in_mid_line: 0,
         };
         for (names, patterns) in table {
             let mut added = 0;
@@ -211,6 +214,9 @@ impl Patterns {
         let steps: Vec<Step> = text.split_whitespace().map(Step::parse).collect();
         if let Some(Step::OneOf(choices)) = steps.iter().find(|step| matches!(step, Step::OneOf(_))) {
             choices.iter().for_each(|choice| self.index(choice, bit));
+        }
+        if !matches!(steps.first(), Some(Step::LineStart)) {
+            self.in_mid_line |= bit;
         }
         self.patterns.push(steps);
         Some(bit)

@@ -9,7 +9,7 @@ use super::language::Language;
 use super::net::{Role, Signal};
 use super::pattern::Patterns;
 use super::scan::{Kind, Scan};
-use super::words::merged;
+use super::words::{Cues, merged};
 use super::{File, Topic};
 use crate::detect::data;
 
@@ -19,7 +19,7 @@ const BODY_TOKENS: usize = 12;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Data {
-    cues: Vec<String>,
+    cues: Cues,
     anywhere: Patterns,
     in_test_files: Patterns,
     skipped: Patterns,
@@ -148,6 +148,6 @@ pub(super) fn inline_regions(scan: &Scan<'_>) -> Vec<Range<usize>> {
 }
 
 /// Lower-case text of which a source file with a test in it holds one.
-pub(super) fn cues() -> &'static [String] {
+pub(super) fn cues() -> &'static Cues {
     &DATA.cues
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use memchr::memmem::Finder;
 use serde::Deserialize;
 
 /// Words written with spaces between them, and matched in any letter case.
@@ -84,6 +85,23 @@ impl Phrases {
             !goes_on
                 && text.get(..phrase.len()).is_some_and(|start| start.eq_ignore_ascii_case(phrase.as_bytes()))
         })
+    }
+}
+
+/// Lower-case texts of which a hunk must hold one to be worth a detector's time.
+#[derive(Deserialize)]
+#[serde(from = "Vec<String>")]
+pub(super) struct Cues(Vec<Finder<'static>>);
+
+impl From<Vec<String>> for Cues {
+    fn from(cues: Vec<String>) -> Self {
+        Self(cues.iter().map(|cue| Finder::new(cue).into_owned()).collect())
+    }
+}
+
+impl Cues {
+    pub(super) fn occur_in(&self, lower_case: &str) -> bool {
+        self.0.iter().any(|cue| cue.find(lower_case.as_bytes()).is_some())
     }
 }
 

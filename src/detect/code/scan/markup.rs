@@ -23,7 +23,7 @@ impl<'a> Scanner<'a> {
         if self.byte(0) == b'<' {
             self.tag()
         } else {
-            self.rest_of_tag("", self.at)
+            self.rest_of_tag("")
         }
         if let Some(element) = self.elements.get_mut(index) {
             element.condition = condition.or(element.condition.take());
@@ -142,7 +142,6 @@ impl<'a> Scanner<'a> {
     }
 
     fn tag(&mut self) {
-        let at = self.at;
         let closes = self.byte(1) == b'/';
         self.at += 1 + usize::from(closes);
         let name = self.take_while(|byte| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte));
@@ -150,7 +149,7 @@ impl<'a> Scanner<'a> {
             self.at += usize::from(self.byte(0) == b'>');
             self.close(if name.is_empty() { "Fragment" } else { name });
         } else {
-            self.rest_of_tag(if name.is_empty() { "Fragment" } else { name }, at);
+            self.rest_of_tag(if name.is_empty() { "Fragment" } else { name });
         }
     }
 
@@ -168,11 +167,11 @@ impl<'a> Scanner<'a> {
         });
     }
 
-    pub(super) fn rest_of_tag(&mut self, name: &'a str, at: usize) {
+    pub(super) fn rest_of_tag(&mut self, name: &'a str) {
         let index = self.elements.len();
         let (parent, follows, condition) =
             (self.open_elements.last().copied(), self.last_closed.take(), self.condition.take());
-        self.elements.push(Element { name, at, parent, follows, condition, ..Element::default() });
+        self.elements.push(Element { name, parent, follows, condition, ..Element::default() });
         let is_self_closed = self.attributes(index);
         if let Some(shown_if) = ["v-if", "v-else-if", "v-else", "v-show", "*ngIf", "x-show", "th:if"]
             .iter()

@@ -53,7 +53,6 @@ pub(super) struct Element<'a> {
     pub(super) name: &'a str,
     /// The name in the closing tag, which is all that there is to go by in that case.
     pub(super) closed_as: &'a str,
-    pub(super) at: usize,
     pub(super) attributes: Vec<Attribute<'a>>,
     /// The first words inside it, at any depth.
     pub(super) text: Option<Piece<'a>>,
@@ -113,13 +112,19 @@ impl<'a> Scan<'a> {
 impl Token<'_> {
     /// True for this word or symbol, and never for a string that spells it.
     pub(super) fn is(&self, text: &str) -> bool {
-        self.kind != Kind::String && self.text == text
+        self.kind != Kind::String && is_same(self.text, text)
     }
 
     /// The word or symbol, to match on.
     pub(super) fn code(&self) -> &str {
         if self.kind == Kind::String { "\"" } else { self.text }
     }
+}
+
+/// Compares in line: tokens are too short to repay a call of `memcmp`.
+#[inline]
+fn is_same(one: &str, other: &str) -> bool {
+    one.len() == other.len() && one.bytes().zip(other.bytes()).all(|(one, other)| one == other)
 }
 
 impl<'a> Element<'a> {

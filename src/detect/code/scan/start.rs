@@ -42,7 +42,7 @@ impl Scanner<'_> {
         } else if self.ends_unopened(script_start, script_end) {
             self.script_until(self.find(script_end));
         } else if is_inside_tag(self.text.trim_start()) {
-            self.rest_of_tag("", 0);
+            self.rest_of_tag("");
         } else if self.find(script_start) == self.text.len() && looks_like_script(self.text) {
             self.script_until(self.text.len());
         }

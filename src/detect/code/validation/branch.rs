@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::DATA;
 use crate::detect::code::language::Language;
 use crate::detect::code::scan::Scan;
 
@@ -39,6 +40,10 @@ pub(super) fn all<'s>(scan: &'s Scan<'_>) -> impl Iterator<Item = Branch> + 's {
             assertion(scan, index)
         }
         ("if" | "guard", Language::Go | Language::Rust | Language::Swift) => braced(scan, index),
+        ("case", Language::Go) => go_case(scan, index),
+        // A loop that asks again until a value is in range.
+        ("while", Language::Java | Language::Js) => bracketed(scan, index)
+            .filter(|branch| branch.is_range_check(scan) && DATA.sources.occur_in(scan, branch.then.clone())),
         ("else", Language::Rust) if !scan.before(index).is("}") => let_else(scan, index),
         ("if" | "elseif", _) if !scan.before(index).is("#") => bracketed(scan, index),
         (
@@ -68,6 +73,22 @@ fn braced(scan: &Scan<'_>, start: usize) -> Option<Branch> {
     let condition = first..opener - usize::from(is_inverted);
     let branch = with_paths(scan, start, condition, opener + usize::from(scan.token(opener).is("=>")));
     Some(Branch { is_inverted, ..branch })
+}
+
+/// `case age < 0:` in a switch that has no subject.
+fn go_case(scan: &Scan<'_>, start: usize) -> Option<Branch> {
+    let colon = scan.level(start + 1).find(|&index| scan.token(index).is(":"))?;
+    let compares = scan
+        .slice(start..colon)
+        .iter()
+        .any(|token| matches!(token.code(), "==" | "!=" | "<" | "<=" | ">" | ">=" | "!"));
+    let is_channel = scan.slice(start..colon).windows(2).any(|pair| pair[0].is("<") && pair[1].is("-"));
+    (compares && !is_channel).then(|| Branch {
+        start,
+        condition: start + 1..colon,
+        then: scan.indented_after(start, colon + 1),
+        ..Branch::default()
+    })
 }
 
 /// `let Ok(port) = text.parse() else { ... }`

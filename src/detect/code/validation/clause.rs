@@ -17,6 +17,26 @@ pub(super) struct Clause {
 }
 
 impl Clause {
+    /// True for `if missing:`, where the check has collected what is wrong.
+    pub(super) fn lists_faults(&self, scan: &Scan<'_>) -> bool {
+        matches!(self.test, Test::Empty | Test::Falsy)
+            && self.bad_if == Some(false)
+            && DATA.faults.has_part_of(scan.token(self.tokens.start).text)
+    }
+
+    pub(super) fn is_trimmed(&self, scan: &Scan<'_>) -> bool {
+        scan.slice(self.tokens.clone()).iter().any(|token| DATA.trims.has(token.text))
+    }
+
+    /// True for `suffix != ".csv"` and `from == to`, and false where a constant selects a case.
+    pub(super) fn compares_values(&self, scan: &Scan<'_>) -> bool {
+        scan.slice(self.tokens.clone()).windows(2).any(|pair| match pair[0].code() {
+            "!=" | "!==" => true,
+            "==" | "===" => pair[1].kind == Kind::Word && pair[1].text.starts_with(char::is_lowercase),
+            _ => false,
+        })
+    }
+
     pub(super) fn tests_own_state(&self, scan: &Scan<'_>) -> bool {
         scan.slice(self.tokens.clone()).iter().any(|token| matches!(token.code(), "self" | "this" | "$this"))
     }
@@ -83,7 +103,7 @@ fn named_condition(scan: &Scan<'_>, tokens: &Range<usize>) -> Option<Range<usize
         scan.level(value.start).take_while(|&index| index < value.end).map(|index| scan.token(index).code())
     };
     let compares =
-        at_top().any(|code| matches!(code, "<=" | ">=" | "<" | ">" | "&&" | "and" | "===" | "!=="));
+        at_top().any(|code| matches!(code, "<=" | ">=" | "<" | ">" | "&&" | "and" | "===" | "!==" | "test"));
     let is_value = at_top().any(|code| matches!(code, "?" | "=>" | "if" | "new"))
         || scan.slice(value.clone()).windows(2).any(|pair| pair[0].is(">") && pair[1].is("("));
     (compares && !is_value).then_some(value)
@@ -97,7 +117,7 @@ fn classify(scan: &Scan<'_>, range: Range<usize>) -> (Test, Option<bool>) {
         matches!(
             scan.token(index).code(),
             "<" | "<=" | ">" | ">=" | "==" | "===" | "!=" | "!==" | "is" | "in" | "instanceof"
-        )
+        ) && !scan.token(index + 1).is(".")
     };
     let at_top = scan.level(range.start).take_while(|&index| index < range.end).find(is_comparison);
     // `sizes.some((size) => size <= 0)`
@@ -205,11 +225,12 @@ fn truth(tokens: &[Token<'_>]) -> (Test, Option<bool>) {
     let is_question = parts(name).next().is_some_and(|first| {
         matches!(first, "is" | "has" | "should" | "can" | "show" | "use") && first != name
     });
+    let is_participle = name.len() > 5 && name.ends_with("ed") && !name.ends_with("eed") && tokens.len() > 1;
     if tokens.last().is_some_and(|last| last.is(")"))
         && !tokens.iter().any(|token| matches!(token.code(), "get" | "len" | "isset"))
     {
         (Test::Other, None)
-    } else if is_question || DATA.flags.has_end_of(name) {
+    } else if is_question || is_participle || DATA.flags.has_end_of(name) {
         (Test::Flag, None)
     } else if DATA.sizes.has(name) || (name.ends_with('s') && !name.ends_with("ss") && !name.ends_with("us"))
     {

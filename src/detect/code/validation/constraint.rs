@@ -66,7 +66,10 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
         }
     }
     for header in DATA.last_resorts.matches(scan) {
-        if outcome::of_tokens(scan, header.end..scan.statement_end(header.end)) == Outcome::Rejects {
+        let arm = header.end..scan.statement_end(header.end);
+        let says_unknown = || scan.slice(arm.clone()).iter().any(|token| DATA.unknown.occur_in(token.text));
+        let outcome = outcome::of_tokens(scan, arm.clone());
+        if outcome == Outcome::Rejects || (outcome >= Outcome::Fails && says_unknown()) {
             found.push(signal(scan, header));
         }
     }
@@ -111,10 +114,12 @@ pub(super) fn follows_parse(scan: &Scan<'_>, start: usize, end: usize, outcome: 
                 .iter()
                 .any(|token| matches!(token.code(), "400" | "StatusBadRequest"));
     };
-    match origin::of(scan, scan.name_before(parse.start).start..scan.line(parse.start).end) {
+    let line_end = scan.line(parse.start).end;
+    let parse_end = if parse.start < start { line_end.min(start) } else { line_end };
+    match origin::of(scan, scan.name_before(parse.start).start..parse_end) {
         Origin::Input | Origin::Parameter => true,
         Origin::Internal => false,
         Origin::Unseen => outcome >= Outcome::Says,
-        Origin::Computed => outcome == Outcome::Rejects,
+        Origin::Computed => outcome >= Outcome::Refuses,
     }
 }

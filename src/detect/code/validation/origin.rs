@@ -9,6 +9,9 @@ use crate::detect::code::words::parts;
 /// How many tokens back a name's definition is looked for.
 const REACH: usize = 400;
 
+/// How many elements are searched for the field that a name is bound to.
+const MAX_ELEMENTS: usize = 64;
+
 /// How many assignments a value is followed through.
 const MAX_DEPTH: usize = 2;
 
@@ -65,8 +68,7 @@ fn of_name(scan: &Scan<'_>, index: usize, depth: usize) -> Option<Origin> {
         && !name.starts_with(char::is_uppercase)
         && !matches!(
             name,
-            "is" | "in"
-                | "not"
+            "is" | "not"
                 | "typeof"
                 | "instanceof"
                 | "new"
@@ -77,6 +79,7 @@ fn of_name(scan: &Scan<'_>, index: usize, depth: usize) -> Option<Origin> {
                 | "re"
                 | "string"
         )
+        && (name != "in" || scan.token(index + 1).is("."))
         && !DATA.nothing.has(name);
     let bare = name.trim_start_matches('$');
     match is_variable.then(|| of_variable(scan, index, depth)) {
@@ -84,13 +87,29 @@ fn of_name(scan: &Scan<'_>, index: usize, depth: usize) -> Option<Origin> {
         // A time-out or an index that a caller passes in is an input like any other.
         Some(Origin::Parameter) if !DATA.internal.has(bare) => Some(Origin::Parameter),
         _ if DATA.internal.has_part_of(name)
-            || (DATA.counters.has_part_of(name) && !name.starts_with(char::is_uppercase)) =>
+            || (DATA.counters.has_part_of(name)
+                && !name.starts_with(char::is_uppercase)
+                && name != "getTime") =>
         {
             Some(Origin::Internal)
         }
         Some(Origin::Unseen) if DATA.inputs.has_end_of(name) => Some(Origin::Input),
+        Some(Origin::Unseen | Origin::Computed) if is_bound_to_field(scan, name) => Some(Origin::Input),
         origin => origin,
     }
+}
+
+/// True for the variable in `bind:value={name}`, `v-model="name"` or `<input value={name}>`.
+fn is_bound_to_field(scan: &Scan<'_>, name: &str) -> bool {
+    let fields = scan
+        .elements
+        .iter()
+        .take(MAX_ELEMENTS)
+        .filter(|element| matches!(element.name, "input" | "textarea" | "Input" | "TextField"));
+    fields.flat_map(|field| field.attributes.iter().take(MAX_ELEMENTS)).any(|attribute| {
+        (matches!(attribute.name, "value" | "bind:value") || attribute.name.starts_with("v-model"))
+            && attribute.value.is_some_and(|value| value.trim_matches(['{', '}']) == name)
+    })
 }
 
 fn of_variable(scan: &Scan<'_>, index: usize, depth: usize) -> Origin {
@@ -127,6 +146,18 @@ fn of_value(scan: &Scan<'_>, value: Range<usize>, depth: usize) -> Origin {
     let is_read = |source: Range<usize>| is_read_directly(scan, source.start);
     if DATA.sources.matches_in(scan, value.clone()).any(is_read) {
         return Origin::Input;
+    }
+    // A match stands for the text that was matched.
+    if depth < MAX_DEPTH
+        && let Some(call) = DATA.regex_matches.matches_in(scan, value.clone()).next()
+    {
+        let names =
+            value.clone().filter(|&index| scan.token(index).kind == Kind::Word && index + 2 != call.end);
+        return names
+            .take(8)
+            .filter_map(|index| of_name(scan, index, depth + 1))
+            .max()
+            .unwrap_or(Origin::Computed);
     }
     if value.clone().any(|index| is_lookup(scan, index)) {
         return Origin::Internal;

@@ -7,7 +7,7 @@ use super::branch::Branch;
 use super::clause::Clause;
 use crate::detect::code::message::{self, Wording};
 use crate::detect::code::scan::{Kind, Scan};
-use crate::detect::code::words::is_prose;
+use crate::detect::code::words::{is_prose, last_part, parts};
 
 /// A path that refuses a value is short. A longer one does the work.
 const MAX_REFUSAL_TOKENS: usize = 80;
@@ -18,12 +18,16 @@ pub(super) enum Outcome {
     Continues,
     /// Shows a sentence, of whatever meaning.
     Says,
+    /// Shows a sentence, and either objects in it or stops after it.
+    Objects,
     /// Returns nothing, or blanks the result.
     Leaves,
     /// Reports that something was not found, not allowed or not ready.
     Misses,
     /// Reports an error of some kind.
     Fails,
+    /// Stops, with a sentence that objects to something: "That file is over 5 MB".
+    Refuses,
     /// Reports that the input is bad.
     Rejects,
 }
@@ -36,7 +40,7 @@ pub(super) fn of(scan: &Scan<'_>, branch: &Branch, path: &Range<usize>) -> Outco
     let is_one_text = |path: &Range<usize>| path.len() == 1 && scan.token(path.start).kind == Kind::String;
     match outcome {
         // A choice between two texts is a label.
-        Outcome::Continues | Outcome::Says | Outcome::Leaves
+        Outcome::Continues | Outcome::Says | Outcome::Objects | Outcome::Leaves
             if is_one_text(&branch.then) && is_one_text(&branch.otherwise) =>
         {
             Outcome::Continues
@@ -57,13 +61,25 @@ pub(super) fn of_tokens(scan: &Scan<'_>, path: Range<usize>) -> Outcome {
     };
     let own = scan.bounded(path).take(MAX_REFUSAL_TOKENS).take_while(is_own);
     let (mut outcome, mut misses, mut is_plainly_rejected) = (Outcome::Continues, false, false);
+    let (mut objects, mut stops, mut returns) = (false, false, false);
     for index in own {
         let (token, shown) = (scan.token(index), of_token(scan, index));
         misses |= shown == Outcome::Misses;
         is_plainly_rejected |= shown == Outcome::Rejects && token.kind != Kind::Word;
+        returns |= token.is("return") && scan.token(index + 1).kind != Kind::String;
+        objects |= shown == Outcome::Objects;
+        stops |= shown >= Outcome::Leaves || matches!(token.code(), "return" | "preventDefault");
         outcome = outcome.max(shown);
     }
-    if misses && !is_plainly_rejected { Outcome::Misses } else { outcome }
+    if misses && !is_plainly_rejected {
+        Outcome::Misses
+    } else if objects && stops {
+        outcome.max(Outcome::Refuses)
+    } else if outcome == Outcome::Says && returns {
+        Outcome::Objects
+    } else {
+        outcome
+    }
 }
 
 fn of_token(scan: &Scan<'_>, index: usize) -> Outcome {
@@ -92,6 +108,7 @@ fn of_token(scan: &Scan<'_>, index: usize) -> Outcome {
                 Outcome::Rejects
             }
             Wording::Neutral if token.text == "error" => Outcome::Fails,
+            Wording::Neutral if message::objects(token.text) => Outcome::Objects,
             Wording::Neutral
                 if is_prose(token.text)
                     && !next.is("+")
@@ -171,6 +188,22 @@ pub(super) fn corrects(scan: &Scan<'_>, branch: &Branch, clause: &Clause) -> boo
         && name.kind == Kind::Word
         && scan.token(branch.then.start).is(name.text)
         && scan.slice(branch.then.clone()).iter().any(|token| token.is("="))
+}
+
+/// True when the path's message names what the clause tests, as "Please add a title" does `!title`.
+pub(super) fn names_subject(scan: &Scan<'_>, path: &Range<usize>, clause: &Clause) -> bool {
+    let names = scan.slice(clause.tokens.clone()).iter().filter(|token| token.kind == Kind::Word);
+    let subjects: Vec<&str> =
+        names.map(|name| last_part(name.text)).filter(|name| name.len() > 2).take(8).collect();
+    let is_subject = |word: &str| subjects.iter().any(|subject| word.eq_ignore_ascii_case(subject));
+    scan.slice(path.clone())
+        .iter()
+        .any(|token| token.kind == Kind::String && parts(token.text).any(is_subject))
+}
+
+/// True when the path ends the program or logs an error, so that whatever it says is about a failure.
+pub(super) fn is_fatal(scan: &Scan<'_>, path: &Range<usize>) -> bool {
+    DATA.fatal.occur_in(scan, path.start..path.end.min(path.start + MAX_REFUSAL_TOKENS))
 }
 
 /// True where an early return is an answer like any other: in a comparison, or as the base case of a recursion.

@@ -3,14 +3,19 @@
 //! A text is one by where it goes (an exception, an error field), by where it stands (a `catch`, the
 //! bad path of a check) or by what it says.
 
+mod destination;
+mod held;
+
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use self::destination::{Destination, destination};
 use super::Topic;
 use super::language::Language;
-use super::net::Signal;
+use super::net::{Role, Signal};
 use super::pattern::Patterns;
 use super::scan::{Element, Kind, Scan};
 use super::words::{Phrases, Words, covers, is_prose, is_sentence, merged};
@@ -28,31 +33,52 @@ struct Data {
     carriers: Words,
     streams: Words,
     silent: Words,
+    asides: Words,
+    outputs: Words,
+    message_names: Words,
+    plain_errors: Words,
     constraints: Words,
     about_input: Phrases,
     about_failure: Phrases,
     requests: Phrases,
     harmless: Phrases,
+    progress: Phrases,
+    objections: Phrases,
     not_for_people: Phrases,
     handlers: Patterns,
     passes_on: Patterns,
 }
 
 static DATA: LazyLock<Data> =
-    LazyLock::new(|| data::table(include_str!("../../../detectors/error_message_added.toml")));
+    LazyLock::new(|| data::table(include_str!("../../../../detectors/error_message_added.toml")));
 
 /// `bad_paths` are the tokens that run when a check finds bad input.
 pub(super) fn find(scan: &Scan<'_>, bad_paths: &[Range<usize>], found: &mut Vec<Signal>) {
     let handlers = DATA.handlers.matches(scan).filter_map(|header| handler_body(scan, header));
+    let describes_error = scan.heading.contains("Display for") && scan.heading.contains("Error");
+    let handlers = handlers.chain(describes_error.then_some(0..scan.tokens.len()));
     let bad_paths = merged(handlers.chain(bad_paths.iter().cloned()).collect());
+    let mut last_text = None;
     for (index, token) in scan.tokens.iter().enumerate() {
-        if token.kind == Kind::String && is_message(scan, index, covers(&bad_paths, index)) {
+        let is_on_bad_path = || covers(&bad_paths, index);
+        if token.kind == Kind::String && is_message(scan, index, is_on_bad_path()) {
             found.push(signal(token.at, token.text));
+            // Giving a message a name adds none.
+            found.push(held_signal(scan, index).role(Role::Trace));
+            last_text = Some(index);
+        } else if token.kind == Kind::Word
+            && held::is_message(scan, index, is_on_bad_path)
+            && last_text.is_none_or(|text| !scan.line(index).contains(&text))
+        {
+            found.push(held_signal(scan, index));
         }
     }
     for tokens in DATA.passes_on.matches(scan) {
         let line = scan.line(tokens.start);
-        if !scan.slice(line.clone()).iter().any(|token| token.kind == Kind::String && is_prose(token.text)) {
+        let is_counted = |index: usize| {
+            scan.token(index).kind == Kind::String && is_message(scan, index, covers(&bad_paths, index))
+        };
+        if !line.clone().any(is_counted) {
             found.push(
                 Signal::new(Topic::Message, scan.token(tokens.start).at, scan.texts(line.clone()))
                     .shape(scan.shape(line)),
@@ -83,6 +109,12 @@ fn signal(at: usize, text: &str) -> Signal {
     Signal::new(Topic::Message, at, words)
 }
 
+/// A message that is held in a name is known again by what receives it.
+fn held_signal(scan: &Scan<'_>, value: usize) -> Signal {
+    let start = scan.name_before(value + 1).start.min(value);
+    Signal::new(Topic::Message, scan.token(value).at, ("held", scan.before(start.saturating_sub(1)).text))
+}
+
 /// The body of a `catch`, an `except` or their like.
 pub(super) fn handler_body(scan: &Scan<'_>, header: Range<usize>) -> Option<Range<usize>> {
     let last = header.end - 1;
@@ -94,7 +126,7 @@ pub(super) fn handler_body(scan: &Scan<'_>, header: Range<usize>) -> Option<Rang
         Some(header.end..scan.line(last).end)
     } else {
         scan.level(header.end)
-            .take(8)
+            .take(16)
             .find(|&index| scan.token(index).is("{"))
             .map(|opener| scan.inside(opener))
     }
@@ -113,6 +145,12 @@ pub(super) fn wording(text: &str) -> Wording {
         || !(is_prose(text) || is_capitalised_word(text))
         || DATA.harmless.occur_in(text)
     {
+        return Wording::Neutral;
+    }
+    let text = &*without_placeholders(text);
+    let is_progress = DATA.progress.open(text) && !text.contains(':') && !text.ends_with("failed");
+    let is_question = text.ends_with('?') && !text.contains(['.', ',', '!', ':', ';']);
+    if is_progress || is_question {
         Wording::Neutral
     } else if DATA.about_input.occur_in(text) {
         Wording::BadInput
@@ -124,6 +162,23 @@ pub(super) fn wording(text: &str) -> Wording {
     } else {
         Wording::Neutral
     }
+}
+
+/// The code in `{row.error}` is not what a person reads.
+fn without_placeholders(text: &str) -> Cow<'_, str> {
+    if !text.contains('{') {
+        return text.into();
+    }
+    let pieces = text.split('{').map(|piece| piece.split_once('}').map_or(piece, |(_, after)| after));
+    pieces.collect::<Vec<_>>().join("_").into()
+}
+
+/// True for words that are a complaint where a value has just been tested, and not otherwise.
+pub(super) fn objects(text: &str) -> bool {
+    text.len() <= MAX_MESSAGE_BYTES
+        && is_sentence(text)
+        && DATA.objections.occur_in(text)
+        && !DATA.harmless.occur_in(text)
 }
 
 fn is_capitalised_word(text: &str) -> bool {
@@ -143,7 +198,8 @@ pub(super) fn names_error(scan: &Scan<'_>, index: usize) -> bool {
 fn is_message(scan: &Scan<'_>, index: usize, is_on_bad_path: bool) -> bool {
     let text = scan.token(index).text;
     let is_readable = is_prose(text) || is_capitalised_word(text);
-    let could_be_thrown = scan.before(index).is("(") && text.contains(char::is_alphabetic);
+    let could_be_thrown = (scan.before(index).is("(") || is_on_bad_path && text.contains(' '))
+        && text.contains(char::is_alphabetic);
     let is_compared = [scan.before(index), scan.token(index + 1)]
         .iter()
         .any(|token| matches!(token.code(), "==" | "===" | "!=" | "!==" | "in" | "case"));
@@ -164,6 +220,8 @@ fn is_message(scan: &Scan<'_>, index: usize, is_on_bad_path: bool) -> bool {
         Destination::Thrown => true,
         Destination::Error => is_readable,
         Destination::Silent => false,
+        Destination::Aside => is_on_bad_path && is_sentence(text),
+        Destination::Unclear if is_on_bad_path && text.contains(' ') && is_printed(scan, index) => true,
         Destination::Unclear if is_instruction => is_on_bad_path,
         Destination::Unclear if is_prose(text) => {
             (is_on_bad_path && is_sentence(text)) || wording(text) != Wording::Neutral
@@ -175,118 +233,15 @@ fn is_message(scan: &Scan<'_>, index: usize, is_on_bad_path: bool) -> bool {
     }
 }
 
+fn is_printed(scan: &Scan<'_>, string: usize) -> bool {
+    scan.parent(string).is_some_and(|opener| {
+        scan.token(opener).is("(") && DATA.outputs.has(scan.before(scan.name_before(opener).end).text)
+    })
+}
+
 /// Markup, a Go struct tag or a style sheet.
 fn is_program_text(text: &str) -> bool {
     ["</", ":\"", ";\n", "; }"].iter().any(|mark| text.contains(mark))
-}
-
-enum Destination {
-    /// Straight into an exception or an error value.
-    Thrown,
-    Error,
-    /// Somewhere that no person reads as an error, such as a class name or a prompt.
-    Silent,
-    Unclear,
-}
-
-/// Goes outward from a string through the keys, calls and assignment that receive it.
-fn destination(scan: &Scan<'_>, string: usize) -> Destination {
-    if is_rule_message(scan, string) {
-        return Destination::Error;
-    }
-    let mut at = string;
-    for depth in 0..4 {
-        let start = scan.statement_start(at);
-        if let Some(receiver) = receiver(scan, start, at)
-            .map(|name| destination_of(scan, name))
-            .filter(|to| !matches!(to, Destination::Unclear))
-        {
-            return receiver;
-        }
-        if matches!(scan.token(start).code(), "throw" | "raise" | "assert") {
-            return if depth > 0 || is_prose(scan.token(string).text) {
-                Destination::Error
-            } else {
-                Destination::Silent
-            };
-        }
-        let Some(opener) = scan.parent(at) else { break };
-        if scan.token(opener).is("(") {
-            let callee = scan.name_before(opener);
-            let is_thrown = matches!(scan.before(callee.start).code(), "new" | "raise")
-                || matches!(scan.before(opener).code(), "New" | "Err" | "Errorf");
-            match destination_of(scan, callee) {
-                Destination::Error if is_thrown && opener + 1 == string => return Destination::Thrown,
-                Destination::Unclear if is_constraint_message(scan, opener, string) => {
-                    return Destination::Error;
-                }
-                Destination::Unclear => {}
-                destination => return destination,
-            }
-        } else if scan.token(opener).is("{")
-            && !matches!(scan.before(opener).code(), "(" | "," | "=" | ":" | "[")
-        {
-            break;
-        }
-        at = opener;
-    }
-    Destination::Unclear
-}
-
-/// The key or the variable that is given the value in which this token stands.
-fn receiver(scan: &Scan<'_>, start: usize, at: usize) -> Option<Range<usize>> {
-    let mut name = None;
-    let mut is_conditional = false;
-    for index in scan.level(start).take_while(|&index| index < at) {
-        match scan.token(index).code() {
-            "," => (name, is_conditional) = (None, false),
-            "?" => is_conditional = true,
-            ":" if is_conditional => {}
-            ":" | "=>" if scan.before(index).kind == Kind::String => name = Some(index - 1..index),
-            "=" if name.is_some() && scan.before(scan.name_before(index).start).is(":") => {}
-            "=" | ":=" | "+=" | ":" => name = Some(scan.name_before(index)),
-            _ => {}
-        }
-    }
-    name
-}
-
-fn destination_of(scan: &Scan<'_>, name: Range<usize>) -> Destination {
-    let is_outer = |&index: &usize| scan.parent(index) == scan.parent(name.start);
-    let is_name = |&index: &usize| matches!(scan.token(index).kind, Kind::Word | Kind::String);
-    let Some(last_index) = scan.bounded(name.clone()).filter(is_outer).rfind(is_name) else {
-        return Destination::Unclear;
-    };
-    let (first, last) = (scan.token(name.start).text, scan.token(last_index).text);
-    let has_error = || scan.bounded(name.clone()).any(|index| names_error(scan, index));
-    if DATA.silent.has_end_of(last) && first != "errors" || DATA.silent.has(first) && name.len() == 1 {
-        Destination::Silent
-    } else if DATA.streams.has(first) {
-        Destination::Unclear
-    } else if names_error(scan, last_index)
-        || (has_error() && (DATA.carriers.has(last) || first.ends_with("rrors")))
-    {
-        Destination::Error
-    } else {
-        Destination::Unclear
-    }
-}
-
-/// As in `.min(12, "Use at least 12 characters")` and `@NotBlank(message = "Name the event")`.
-fn is_constraint_message(scan: &Scan<'_>, opener: usize, string: usize) -> bool {
-    let is_member = matches!(scan.before(opener - usize::from(opener > 0)).code(), "." | "@");
-    let is_argument = scan.parent(string) == Some(opener) && !matches!(scan.before(string).code(), "=" | ":");
-    let is_keyed = scan.before(string.saturating_sub(1)).is("message");
-    is_prose(scan.token(string).text)
-        && ((is_member && is_argument) || is_keyed)
-        && DATA.constraints.has(scan.before(opener).text)
-}
-
-/// As in `required: "Tell us your age"` and `min: { value: 18, message: "Adults only" }`.
-fn is_rule_message(scan: &Scan<'_>, string: usize) -> bool {
-    let key_of = |value: usize| if scan.before(value).is(":") { scan.before(value - 1).text } else { "" };
-    let rule = scan.parent(string).map_or("", key_of);
-    key_of(string) == "required" || (key_of(string) == "message" && DATA.constraints.has(rule))
 }
 
 /// True for an element whose name, class or role says that it shows errors.
@@ -306,7 +261,19 @@ pub(super) fn is_error_display(element: &Element<'_>) -> bool {
 pub(super) fn shows_message(element: &Element<'_>) -> bool {
     if matches!(
         element.name,
-        "button" | "a" | "label" | "option" | "th" | "title" | "Button" | "form" | "section"
+        "button"
+            | "a"
+            | "label"
+            | "option"
+            | "th"
+            | "title"
+            | "Button"
+            | "form"
+            | "section"
+            | "dl"
+            | "table"
+            | "thead"
+            | "nav"
     ) {
         return false;
     }
@@ -320,7 +287,13 @@ pub(super) fn shows_message(element: &Element<'_>) -> bool {
                 || (element.expression.is_some() && is_error_display(element) && element.condition.is_some())
                 || (shows_error_value && is_error_display(element))
         }
-        Some((text, Wording::Neutral)) => (is_prose(text) || shows_error_value) && is_error_display(element),
+        Some((text, Wording::Neutral)) => {
+            let is_warning = || {
+                is_alert || element.labels().any(|label| label.contains("warn") || label.contains("text-red"))
+            };
+            ((is_prose(text) || shows_error_value) && is_error_display(element))
+                || (element.condition.is_some() && is_warning() && objects(text))
+        }
         Some(_) => {
             is_alert
                 || element.condition.is_some()
