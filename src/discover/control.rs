@@ -11,12 +11,20 @@ pub(crate) fn baseline_of<'a>(values: &[&'a str]) -> Option<&'a str> {
 }
 
 /// Lower is more like a control: the word's strength, then how many other words stand beside it, so that
-/// `base` outranks `base-plus-rules`.
+/// `base` outranks `base-plus-rules`. In the middle of a name, as in `mcp-no-search`, a word more often
+/// describes a treatment, so there it is weaker than any at an end. `baseline` means one thing anywhere.
 pub(super) fn control_rank(value: &str) -> Option<(usize, usize)> {
     let value = value.replace("base64", "encoding");
     let words = words(&value);
-    let is_used = |control: &&str| words.iter().any(|word| word.eq_ignore_ascii_case(control));
-    Some((CONTROL_WORDS.iter().position(is_used)?, words.len()))
+    // A number in front or behind, as in `0-base-x` or `x-off-2`, does not put a word in the middle.
+    let is_text = |word: &&str| !word.starts_with(char::is_numeric);
+    let ends = [words.iter().position(is_text), words.iter().rposition(is_text)];
+    let strengths = words.iter().enumerate().filter_map(|(at, word)| {
+        let strength = CONTROL_WORDS.iter().position(|control| word.eq_ignore_ascii_case(control))?;
+        let is_weak = strength > 0 && !ends.contains(&Some(at));
+        Some(if is_weak { strength + CONTROL_WORDS.len() } else { strength })
+    });
+    Some((strengths.min()?, words.len()))
 }
 
 /// The runs of letters and of digits in a name, also split where camel case starts a word.
@@ -54,6 +62,14 @@ mod tests {
         check(&["copy", "no-file"], Some("no-file"));
         check(&["withRules", "withoutRules"], Some("withoutRules"));
         check(&["base-plus-rules", "base"], Some("base"));
+    }
+
+    #[test]
+    fn a_word_in_the_middle_is_the_weakest() {
+        check(&["mcp-no-toolsearch", "old-cli", "mcp"], Some("old-cli"));
+        check(&["mcp-without-search", "no-mcp-or-cli"], Some("no-mcp-or-cli"));
+        check(&["mcp-no-toolsearch", "mcp"], Some("mcp-no-toolsearch"));
+        check(&["0-control-arm", "1-no-tools"], Some("0-control-arm"));
     }
 
     #[test]

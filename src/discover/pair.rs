@@ -29,6 +29,7 @@ pub(super) fn pair<'a>(runs: &[&'a File], diffs: &[&'a File]) -> Pairs<'a> {
     );
     pairing.by(|run| [run.folder()], |diff| (!is_reference(diff)).then(|| diff.folder()));
     pairing.across_folders();
+    pairing.within_own_folders();
 
     let left = diffs.iter().zip(&pairing.taken).filter(|(diff, taken)| !**taken && diff.is_asked_for());
     let (references, unpaired): (Vec<&File>, _) =
@@ -105,7 +106,7 @@ impl<'a> Pairing<'_, 'a> {
             homes.iter().flat_map(|home| levels(home).map(|(_, end)| &home[..end])).collect();
         let diff_place = |diff: &'a File| {
             let folder = diff.folder();
-            if homes.contains(folder) || is_reference(diff) {
+            if homes.contains(folder) {
                 return None;
             }
             let own = levels(folder).find(|&(_, end)| !above_runs.contains(&folder[..end]));
@@ -119,6 +120,27 @@ impl<'a> Pairing<'_, 'a> {
             levels(folder).chain([(0, 0)]).map(without).collect::<HashSet<String>>()
         };
         self.by(run_places, diff_place);
+    }
+
+    /// Where each run has a folder to itself, the only diff anywhere in it is the run's, as with
+    /// `1/agent/log.json` and `1/artifacts/model.patch`.
+    fn within_own_folders(&mut self) {
+        if self.is_done() {
+            return;
+        }
+        let above = |file: &'a File| levels(file.folder()).map(move |(_, end)| &file.folder()[..end]);
+        let mut runs_in: HashMap<&str, usize> = HashMap::new();
+        for folder in self.runs.iter().flat_map(|run| above(run)) {
+            *runs_in.entry(folder).or_default() += 1;
+        }
+        let own = |file: &'a File| above(file).find(|folder| runs_in.get(folder) == Some(&1));
+        self.by(own, |diff| {
+            let folder = own(diff)?;
+            let below = diff.folder()[folder.len()..].split('/').flat_map(file::words);
+            let is_the_tasks = is_reference(diff)
+                || below.into_iter().any(|word| is_reference_word(word) || word == "tests");
+            (!is_the_tasks).then_some(folder)
+        });
     }
 }
 

@@ -108,6 +108,21 @@ fn diffs_pair_by_stem_role_and_folder() {
 }
 
 #[test]
+fn the_only_diff_in_a_runs_own_folder_is_its_diff() {
+    check(
+        &["1/agent/t.json", "1/out/model.patch", "2/agent/t.json", "2/work.diff"],
+        "1/agent/t+1/out/model.patch 2/agent/t+2/work.diff",
+    );
+    check(&["1/t.json", "1/a/x.diff", "1/b/y.diff"], "1/t unpaired:1/a/x.diff unpaired:1/b/y.diff");
+    check(&["1/t.json", "1/solution/fix.diff"], "1/t unpaired:1/solution/fix.diff");
+}
+
+#[test]
+fn a_task_named_like_a_reference_keeps_its_diff() {
+    check(&["logs/add-test.json", "diffs/add-test.diff"], "logs/add-test+diffs/add-test.diff");
+}
+
+#[test]
 fn a_doubtful_diff_stays_unpaired() {
     check(&["a/X.json", "b/X.json", "diffs/X.diff"], "a/X b/X unpaired:diffs/X.diff");
     check(&["a/1.json", "b/1.diff", "b/2.json", "b/2.diff"], "a/1 b/2+b/2.diff unpaired:b/1.diff");

@@ -133,21 +133,24 @@ fn condition(parts: &[Part], levels: usize) -> Option<usize> {
 }
 
 /// How surely the values are conditions, the lowest first; `None` if they are many or have no control.
-pub(super) fn control_strength(values: &[&str]) -> Option<(bool, usize, usize)> {
+pub(super) fn control_strength(values: &[&str]) -> Option<(bool, bool, usize, usize)> {
     let strength = |value: &&str| {
         let value = value.rsplit('=').next().unwrap_or(value);
         let (word, length) = control_rank(value)?;
         // A task may be called `fix-off-by-one` or `drop-old-api`.
         let words: Vec<&str> = file::words(value).collect();
-        let is_control = words.len() == 1
+        let is_plain = words.len() == 1
             || values.len() <= FEW && values.iter().any(|other| are_opposites(&words, other))
             || words.iter().any(|word| file::is_among(word, &["baseline", "without"]))
-            || words.len() <= 3 && file::is_among(words[0], &["no", "base", "control"])
+            || words.len() <= 3 && file::is_among(words[0], &["no"]);
+        // These yield to a plain control, as a task may also be `base-url-fix` or `access-control`.
+        let is_control = is_plain
+            || words.len() <= 3 && file::is_among(words[0], &["base", "control"])
             || words
                 .last()
                 .is_some_and(|word| file::is_among(word, &["off", "base", "control", "none", "absent"]));
         let is_few = values.len() <= FEW || length == 1 && word < 3;
-        (is_control && is_few).then_some((length > 1, word, length))
+        (is_control && is_few).then_some((length > 1, !is_plain, word, length))
     };
     values.iter().filter_map(strength).min()
 }

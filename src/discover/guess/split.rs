@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::roles::control_strength;
 use super::{Level, distinct};
 use crate::discover::file::{self, SEPARATORS};
 
@@ -166,7 +167,8 @@ impl Splitter {
         }
         let before = names.iter().zip(&spans).map(|(name, span)| &name[..span.start]);
         let after = names.iter().zip(&spans).map(|(name, span)| &name[span.end..]);
-        let left: Vec<&str> = before.clone().map(|text| text.trim_end_matches(SEPARATORS)).collect();
+        let is_gap = |c: char| c == '(' || SEPARATORS.contains(&c);
+        let left: Vec<&str> = before.clone().map(|text| text.trim_end_matches(is_gap)).collect();
         let right: Vec<&str> = after.clone().map(|text| text.trim_start_matches(SEPARATORS)).collect();
         let left_gap = same(before.zip(&left).map(|(text, left)| &text[left.len()..]))?;
         let right_gap = same(after.zip(&right).map(|(text, right)| &text[..text.len() - right.len()]))?;
@@ -209,12 +211,22 @@ impl Splitter {
         let rests: HashSet<(&str, &str)> = sides().collect();
         let numbers = cut(names, &spans).into_iter().map(|number| number.parse().unwrap_or(u64::MAX));
         let numbers: HashSet<u64> = numbers.collect();
-        let counts_up = numbers.iter().min()? <= &1 && *numbers.iter().max()? <= 2 * numbers.len() as u64 + 1;
+        // Runs get lost, and seeds need not start at 1.
+        let (least, greatest) = (*numbers.iter().min()?, *numbers.iter().max()?);
+        let room = 2 * numbers.len() as u64 + 1;
+        let counts_up = least <= 1 && greatest <= room
+            || self.is_innermost
+                && (least <= 1 && greatest <= 20 || greatest < 100 && greatest - least < room);
+        let starts: Vec<&str> = sides().map(|(before, _)| before.trim_end_matches(SEPARATORS)).collect();
+        let follows_condition = self.is_innermost
+            && same(starts.iter().map(|start| file::words(start).next_back().unwrap_or_default())).is_none()
+            && starts.iter().all(|start| !start.is_empty())
+            && control_strength(&distinct(&starts)).is_some_and(|(has_more_words, ..)| !has_more_words);
         let stands_alone = rests.len() == 1 && rests.contains(&("", ""));
         let is_counter = numbers.len() > 1
             && rests.len() < distinct(names).len()
             && (self.is_innermost || stands_alone || rests.len() > 1)
-            && (counts_up || numbers.len() == self.runs)
+            && (counts_up || follows_condition || numbers.len() == self.runs)
             && !sides().all(is_named);
         is_counter.then_some(spans)
     }
@@ -268,8 +280,12 @@ fn word_at(names: &[&str], from_end: Option<usize>) -> Option<Spans> {
     names.iter().map(span_in).collect()
 }
 
-/// The last digits that end a word.
+/// The last digits that end a word, or that stand in the brackets of a copy's name, as in `run (2)`.
 fn last_number(name: &str) -> Option<Range<usize>> {
+    let bracketed = name.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
+    if let Some((before, _)) = bracketed.filter(|(_, number)| is_number(number)) {
+        return Some(before.len() + 1..name.len() - 1);
+    }
     let rest = file::trim_words_end(name, |word| !word.ends_with(|c: char| c.is_ascii_digit()));
     let rest = rest.trim_end_matches(SEPARATORS);
     let start = rest.trim_end_matches(|c: char| c.is_ascii_digit()).len();

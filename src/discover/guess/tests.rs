@@ -81,6 +81,18 @@ fn conditions_are_found_in_hyphenated_names() {
 }
 
 #[test]
+fn repeats_may_have_gaps_or_be_seeds() {
+    check(&[
+        "<base,new>-<1,2,10> => {condition}-{repeat}",
+        "<short,long>-<42,43,44> => {condition}-{repeat}",
+        "<base,new>_<7,42,1337> => {condition}_{repeat}",
+        "<base,new>/<1,2,10> => {condition}/{repeat}",
+        "<base,new>/<1101,2231,16255> => {condition}/{task}",
+        "<ui,cache>-<base,new>(<1,2>) => {task}-{condition}({repeat})",
+    ]);
+}
+
+#[test]
 fn hashes_and_dates_are_no_conditions() {
     check(&[
         "<ui,cache>-<base,new>-%<,,> => {task}-{condition}-{repeat}",
@@ -118,6 +130,7 @@ fn tasks_are_told_from_models_and_batches() {
         "<opus,sonnet>/<ui,cache>/run-<1,2> => {condition}/{task}/run-{repeat}",
         "first/ui-<on,off>-<1,2> second/cache-<on,off>-<1,2> => {group}/{task}-{condition}-{repeat}",
         "<A,B>/<fix-off-by-one,drop-old-api,base64>/run-<1,2> => {condition}/{task}/run-{repeat}",
+        "<no-file,with-file>/<base-url-fix,access-control,rename>/<1,2> => {condition}/{task}/{repeat}",
         "task-<1,2>/<A,B>/run-<1,2> => {task}/{condition}/run-{repeat}",
         "<base,new>/<django__django-16255,django__django-11099,sympy__sympy-2419>.traj => {condition}/{task}.traj",
         "task=<ui,cache>/arm=<a,b>/seed=<1,2> => task={task}/arm={condition}/seed={repeat}",
