@@ -11,10 +11,12 @@ pub(super) fn for_rates(rate: &RateComparison) -> String {
     let (arm, baseline) = (rate.totals.arm, rate.totals.baseline);
     let [low, high] = rate.contrast.ci.map(signed_points);
     let difference = signed_points(rate.contrast.difference);
+    let pooled = arm.yes as f64 * baseline.n as f64 - baseline.yes as f64 * arm.n as f64;
+    let caution = if pooled * rate.contrast.difference < 0.0 { ", a pooled count that misleads" } else { "" };
     let parts = Parts {
         name: &rate.behaviour.name,
         verbs: ["occurs more often", "occurs less often"],
-        values: format!("{}/{} against {}/{}", arm.yes, arm.n, baseline.yes, baseline.n),
+        values: format!("{}/{} against {}/{}{caution}", arm.yes, arm.n, baseline.yes, baseline.n),
         difference: format!("{difference} points, 95% CI {low} to {high}"),
         detectable: rate.detectable.map(|change| {
             format!("a {} of {} points", if change > 0.0 { "rise" } else { "fall" }, points(change.abs()))
@@ -28,9 +30,14 @@ pub(super) fn for_means(mean: &MeanComparison) -> String {
     let signed = |value: f64| format!("{}{}", sign(value), amount(value.abs(), mean.metric));
     let [arm, baseline] = mean.means.map(|value| amount(value, mean.metric));
     let [low, high] = mean.contrast.ci.map(signed);
+    let title = metric_title(mean.metric);
     let parts = Parts {
-        name: mean.metric,
-        verbs: ["is more", "is less"],
+        name: &if title == mean.metric { title.clone() } else { format!("{title} ({})", mean.metric) },
+        verbs: if title.contains(' ') || title.ends_with('s') {
+            ["are more", "are less"]
+        } else {
+            ["is more", "is less"]
+        },
         values: format!("a mean of {arm} against {baseline}"),
         difference: format!("{}, 95% CI {low} to {high}", signed(mean.contrast.difference)),
         detectable: mean
@@ -40,6 +47,15 @@ pub(super) fn for_means(mean: &MeanComparison) -> String {
         post_hoc: false,
     };
     parts.sentence(mean.pair, &mean.contrast)
+}
+
+/// A metric's name for people, in lower case.
+fn metric_title(metric: &str) -> String {
+    match metric {
+        "cost_usd" => "cost".to_owned(),
+        "duration_s" => "time".to_owned(),
+        _ => metric.replace("startup", "start-up").replace('_', " "),
+    }
 }
 
 struct Parts<'a> {
@@ -112,7 +128,7 @@ fn signed_points(fraction: f64) -> String {
 fn sign(value: f64) -> &'static str {
     match value {
         0.0 => "",
-        ..0.0 => "-",
+        ..0.0 => "−",
         _ => "+",
     }
 }
@@ -125,9 +141,14 @@ fn amount(value: f64, metric: &str) -> String {
     }
 }
 
-/// All whole digits, and decimals up to `significant` digits in all, less trailing zeros.
+/// All whole digits, with commas between the thousands, and decimals up to `significant` digits in all, less trailing zeros.
 fn digits(value: f64, significant: i32) -> String {
     let whole = if value == 0.0 { significant } else { value.abs().log10().floor() as i32 + 1 };
     let text = format!("{value:.*}", (significant - whole).clamp(0, 6) as usize);
-    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+    let (whole, decimals) = text.split_once('.').unwrap_or((&text, ""));
+    let thousands: Vec<_> = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    match decimals.trim_end_matches('0') {
+        "" => thousands.join(","),
+        decimals => format!("{}.{decimals}", thousands.join(",")),
+    }
 }

@@ -200,11 +200,11 @@ fn sentences_say_more_less_or_cannot_tell() {
     check(
         &[("base", 10, 10), ("new", 0, 10)],
         "x occurs less often in new than in base, at 0/10 against 10/10 \
-         (-100 points, 95% CI -100 to -61; adjusted p < 0.001).",
+         (−100 points, 95% CI −100 to −61; adjusted p < 0.001).",
     );
     check(
         &[("base", 2, 10), ("new", 0, 10)],
-        "x: cannot tell new from base, at 0/10 against 2/10 (-20 points, 95% CI -51 to +11; adjusted p = 0.47); \
+        "x: cannot tell new from base, at 0/10 against 2/10 (−20 points, 95% CI −51 to +11; adjusted p = 0.47); \
          tested alone, these runs would find a rise of 68 points at 80% power.",
     );
     check(
@@ -215,6 +215,23 @@ fn sentences_say_more_less_or_cannot_tell() {
 }
 
 #[test]
+fn a_sentence_says_when_pooled_counts_have_the_wrong_sign() {
+    let cells = [("base/easy", 16, 20), ("base/hard", 0, 4), ("new/easy", 4, 4), ("new/hard", 6, 20)];
+    let sentence = Experiment::new(&cells).report().comparisons.remove(0).contrast.sentence;
+    assert!(sentence.contains("10/24 against 16/24, a pooled count that misleads (+25 points"), "{sentence}");
+}
+
+#[test]
+fn a_metric_is_named_in_words_and_its_numbers_read_as_in_a_table() {
+    let with = |tokens: u64| move |run: &mut crate::report::Run, _| run.metrics.input_tokens = Some(tokens);
+    let report = Experiment::sound().edit("base", with(1_056_340)).edit("new", with(48_548)).report();
+    let found = report.metric_comparisons.iter().find(|it| it.metric == "input_tokens").unwrap();
+    let start = "input tokens (input_tokens) are less in new than in base, at a mean of 48,548 against \
+                 1,056,340 (−1,007,792, 95% CI";
+    assert!(found.contrast.sentence.starts_with(start), "{}", found.contrast.sentence);
+}
+
+#[test]
 fn sentences_mark_what_is_post_hoc_or_exploratory() {
     let experiment = with_cost(with_cost(Experiment::sound(), "base", 1.0), "new", 2.0);
     let report = experiment
@@ -222,7 +239,10 @@ fn sentences_mark_what_is_post_hoc_or_exploratory() {
         .report();
     assert!(report.comparisons[0].contrast.sentence.ends_with("(post hoc, exploratory)."));
     let cost = &report.metric_comparisons[0].contrast.sentence;
-    assert!(cost.starts_with("cost_usd is more in new than in base") && cost.ends_with("0.001)."), "{cost}");
+    assert!(
+        cost.starts_with("cost (cost_usd) is more in new than in base") && cost.ends_with("0.001)."),
+        "{cost}"
+    );
 }
 
 #[test]

@@ -65,6 +65,7 @@ pub(super) fn limits(rates: &[RateComparison], settings: &Settings) -> Vec<Warni
     let has_primary = !settings.primary.is_empty();
     let is_open = |rate: &&RateComparison| rate.contrast.direction == Direction::CannotTell;
     let (mut weak, mut stuck) = (Cases::default(), Cases::default());
+    let mut at_limit: Vec<(&Pair, Vec<&str>)> = Vec::new();
     for of_pair in rates.chunk_by(|a, b| std::ptr::eq(a.pair, b.pair)) {
         // With no primary behaviour named, a pair that showed a difference has done its job.
         if !has_primary && !of_pair.iter().all(|rate| is_open(&rate)) {
@@ -80,13 +81,16 @@ pub(super) fn limits(rates: &[RateComparison], settings: &Settings) -> Vec<Warni
         if let Some(phrase) = phrase {
             weak.add_alike(pair.arm.name(), phrase, &pair.arm.rows);
         }
-        let at_limit = distinct(
-            open.iter().filter(|rate| has_no_room(rate, has_primary)).map(|it| it.behaviour.name.as_str()),
-        );
-        let phrase = format!("{} in {}", list(&at_limit, NAMED), pair.baseline.name());
-        if !at_limit.is_empty() && !stuck.phrases.contains(&phrase) {
-            stuck.add(phrase, &pair.baseline.rows);
+        let names =
+            open.iter().filter(|rate| has_no_room(rate, has_primary)).map(|it| it.behaviour.name.as_str());
+        match at_limit.iter_mut().find(|(other, _)| std::ptr::eq(other.baseline, pair.baseline)) {
+            Some((_, known)) => known.extend(names),
+            None => at_limit.push((pair, names.collect())),
         }
+    }
+    for (pair, names) in at_limit.into_iter().filter(|(_, names)| !names.is_empty()) {
+        let names = list(&distinct(names), NAMED);
+        stuck.add(format!("{names} in {}", pair.baseline.name()), &pair.baseline.rows);
     }
     let found = [
         weak.warning("underpowered", |cases| {

@@ -1,6 +1,6 @@
 //! Warnings about the files and the runs themselves, whatever is compared.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Cases, tallied};
 use crate::report::{Settings, Status, Warning};
@@ -12,9 +12,7 @@ pub(super) fn warnings(rows: &[Row], settings: &Settings) -> Vec<Warning> {
         unreadable(rows, settings),
         broken_off(rows),
         capped(rows),
-        problems(rows, "bad_line").warning("bad_line", |cases| {
-            format!("{cases}. What those lines held is missing from the counts; repair the files or save the runs again.")
-        }),
+        bad_lines(rows),
         problems(rows, "missing_diff").warning("missing_diff", |cases| {
             format!("{cases}. Code behaviours may be unknown or incomplete there; save the diffs again, with new files included.")
         }),
@@ -36,6 +34,35 @@ fn problems<'a>(rows: impl IntoIterator<Item = &'a Row<'a>>, code: &str) -> Case
         }
     }
     cases
+}
+
+fn bad_lines(rows: &[Row]) -> Option<Warning> {
+    let mut cases = problems(rows, "bad_line");
+    let folder = shared_folder(&cases.phrases).to_owned();
+    let place = if folder.is_empty() { String::new() } else { format!(" under {folder}") };
+    let files = count(cases.phrases.len(), "file");
+    for phrase in &mut cases.phrases {
+        let rest = &phrase[folder.len()..];
+        // The message says once what is wrong with them all.
+        let lines = rest.strip_suffix(" is not JSON").or(rest.strip_suffix(" are not JSON"));
+        *phrase = match lines.and_then(|lines| lines.rsplit_once(": ")) {
+            Some((file, lines)) => format!("{file} ({lines})"),
+            None => rest.to_owned(),
+        };
+    }
+    cases.warning("bad_line", |cases| {
+        format!(
+            "Lines that are not JSON were skipped in {files}{place}: {cases}. Any event on them is not \
+             counted; repair the files or save the runs again."
+        )
+    })
+}
+
+/// The folder, with its slash, that several phrases all start with.
+fn shared_folder(phrases: &[String]) -> &str {
+    let [first, _, ..] = phrases else { return "" };
+    let mut folders = first.rmatch_indices(['/', '\\']).map(|(at, _)| &first[..=at]);
+    folders.find(|folder| phrases.iter().all(|phrase| phrase.starts_with(folder))).unwrap_or_default()
 }
 
 /// The runs that `concerns` picks, as "3 of 10 in base" for each condition.
@@ -135,16 +162,27 @@ fn duplicates(rows: &[Row]) -> Option<Warning> {
 fn denials(rows: &[Row]) -> Option<Warning> {
     let refused = rows.iter().filter(|row| !row.run.denied.is_empty() || row.run.metrics.denials > Some(0));
     let mut cases = Cases::default();
+    // Conditions that lost the same calls are named together, so that the calls are said once.
+    let mut alike: BTreeMap<BTreeSet<&str>, (Vec<String>, Vec<&Row>)> = BTreeMap::new();
     for (condition, rows) in split(refused, |row| row.condition) {
-        let calls = tallied(rows.iter().flat_map(|row| &row.run.denied).map(String::as_str));
+        let (names, all) = alike.entry(refused_calls(&rows).collect()).or_default();
+        names.push(format!("{} of {condition}", count(rows.len(), "run")));
+        all.extend(rows);
+    }
+    for (names, rows) in alike.values() {
+        let calls = tallied(refused_calls(rows));
         let calls = if calls.is_empty() { calls } else { format!(" ({calls})") };
-        cases.add(format!("{} of {condition}{calls}", count(rows.len(), "run")), &rows);
+        cases.add(format!("{}{calls}", list(names, 12)), rows);
     }
     // Which calls a condition lost is the point of this warning, so it names more than the others do.
     let all = list(&cases.phrases, 12);
     cases.warning("denials", |_| {
         format!("Calls were refused in {all}. The check that mattered may never have run; allow them and run again.")
     })
+}
+
+fn refused_calls<'a>(rows: &[&'a Row<'a>]) -> impl Iterator<Item = &'a str> {
+    rows.iter().flat_map(|row| &row.run.denied).map(String::as_str)
 }
 
 fn post_hoc(settings: &Settings) -> Option<Warning> {

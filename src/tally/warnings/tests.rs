@@ -51,7 +51,7 @@ fn a_sound_experiment_a_single_condition_and_a_single_run_get_no_alarm() {
 
 #[test]
 fn faults_in_files_give_one_warning_a_code() {
-    for code in ["bad_line", "unreadable", "missing_diff"] {
+    for code in ["unreadable", "missing_diff"] {
         check(sound().edit("new", problem(code)), &[(code, "new/ui/opus/3.jsonl: a fault and 6 more")]);
     }
     check(
@@ -63,6 +63,15 @@ fn faults_in_files_give_one_warning_a_code() {
         sound().edit("new/ui/opus/1", |run, _| run.status = Status::Unreadable),
         &[("unreadable", "1.jsonl")],
     );
+}
+
+#[test]
+fn bad_lines_say_their_folder_and_their_fault_once() {
+    let broken = sound().edit("new", |run, _| {
+        let message = format!("{}: lines 3 and 9 are not JSON", run.transcript);
+        run.problems.push(Problem { code: "bad_line".into(), message });
+    });
+    check(broken, &[("bad_line", "new/ui/opus/: 0.jsonl (lines 3 and 9), 1.jsonl (lines 3 and 9),")]);
 }
 
 #[test]
@@ -96,6 +105,8 @@ fn runs_that_share_a_session_are_duplicates() {
 fn denials_name_the_calls_per_condition() {
     let refused = sound().edit("new", |run, _| run.denied = strings(&["pytest\n-q"]));
     check(refused, &[("denials", "10 runs of new (pytest -q x10)")]);
+    let alike = sound().edit("", |run, _| run.denied = strings(&["make"]));
+    check(alike, &[("denials", "in 10 runs of base and 10 runs of new (make x20).")]);
     check(
         sound().edit("base", |run, at| run.metrics.denials = Some(at as u64 / 9)),
         &[("denials", "1 run of base.")],
@@ -234,6 +245,9 @@ fn a_finding_elsewhere_does_not_excuse_an_underpowered_primary() {
 #[test]
 fn a_baseline_with_no_room_to_move_is_a_ceiling() {
     check(Experiment::new(&[("base", 40, 40), ("new", 40, 40)]), &[("ceiling", "x in base")]);
+    let three = Experiment::new(&[("base", 3, 3), ("a", 3, 3), ("b", 0, 3)]).with_behaviour("y");
+    let three = three.edit("", |run, _| run.behaviours.extend([("y".into(), Some(true))]));
+    check(three, &[("underpowered", "a and b"), ("ceiling", "for x and y in base.")]);
     let never = Experiment::new(&[("base", 0, 40), ("new", 0, 40)]);
     check(never.set(|it| it.primary = strings(&["x"])), &[("ceiling", "x in base")]);
     check(Experiment::new(&[("base", 10, 10), ("new", 1, 10)]), &[]);
