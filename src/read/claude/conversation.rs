@@ -144,6 +144,8 @@ impl<'a> Conversation<'a> {
         self.new_reply = "";
         let (id, output) = (block.get("tool_use_id").tag(), content(block.get("content")));
         let Some(index) = run.find(id) else {
+            // Its call is lost, as when only the end of the output was saved.
+            run.transcript.gaps.broken_events |= block.get("type").tag() == "tool_result";
             return run.add(EventKind::Shown, output);
         };
         let is_error = block.get("is_error").is_true();

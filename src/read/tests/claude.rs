@@ -214,3 +214,11 @@ fn subagent_log_joins_at_its_call_and_counts_once() {
         json!({"type": "cost-state", "totalCostUSD": 0.5, "modelUsage": {"m": {"inputTokens": 600}}});
     assert_eq!(tokens(&parse(&format!("{main}{stated}"), &joined).unwrap())[0], Some(600));
 }
+
+#[test]
+fn a_result_without_its_call_shows_that_a_step_is_lost() {
+    let text = r#"{"type":"system","subtype":"init","session_id":"s","tools":[]}
+{"type":"user","session_id":"s","message":{"content":[{"type":"tool_result","tool_use_id":"t","content":"2 passed"}]}}
+{"type":"result","subtype":"success","session_id":"s","result":"Done."}"#;
+    assert!(crate::read::parse(text, &[]).unwrap().gaps.broken_events);
+}
