@@ -35,7 +35,31 @@ pub(crate) struct RunSettings {
     /// Fixes the order of the runs.
     pub(crate) seed: u64,
     /// A command that is run in the copy afterwards. Its result is the behaviour `verify_passed`.
-    pub(crate) verify: Option<Vec<String>>,
+    pub(crate) verify: Option<Verify>,
+}
+
+/// A command, in either form.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "`verify` is a command line, or a list of a program and its arguments")]
+pub(crate) enum Verify {
+    /// A command line. One that needs a shell goes to `sh -c`.
+    Line(String),
+    /// A program and its arguments.
+    Words(Vec<String>),
+}
+
+impl Verify {
+    pub(crate) fn words(&self) -> Vec<String> {
+        let is_plain = |c: char| c.is_alphanumeric() || " -_./:".contains(c);
+        match self {
+            // As words, the program is looked for before the first run, and beside the config too.
+            Self::Line(line) if line.chars().all(is_plain) && !line.starts_with("exit ") => {
+                line.split_whitespace().map(str::to_owned).collect()
+            }
+            Self::Line(line) => vec!["sh".to_owned(), "-c".to_owned(), line.clone()],
+            Self::Words(words) => words.clone(),
+        }
+    }
 }
 
 /// What the agent is asked to do.

@@ -105,7 +105,7 @@ impl Agent {
                 Ok(words)
             }
             _ => Err(config.fault(
-                "cannot find the program of `verify`; write it as a list, such as [\"make\", \"test\"]",
+                "cannot find the program of `verify`; install it, or check that each word stands alone in a list, such as [\"make\", \"test\"]",
             )),
         }
     }

@@ -120,7 +120,7 @@ impl Experiment {
         let output = stage.folder.path().join("verify.log");
         let end = process::run(command, [&output, &output], self.timeout, cancelled);
         Some(Verified {
-            command: self.settings.verify.clone().unwrap_or_default(),
+            command: self.settings.verify.as_ref()?.words(),
             exit_status: end.as_ref().ok().and_then(|end| end.status()),
             output_tail: end.map_or_else(|error| format!("it did not start: {error}"), |_| tail(&output)),
         })

@@ -78,8 +78,11 @@ impl Experiment {
         }
         let source = project_folder(&config, &settings)?;
         let agent = Agent::new(&config, &settings, &source)?;
-        let verify =
-            settings.verify.as_ref().map(|words| agent.verify_command(&config, words)).transpose()?;
+        let verify = settings
+            .verify
+            .as_ref()
+            .map(|verify| agent.verify_command(&config, &verify.words()))
+            .transpose()?;
 
         let scratch = project::scratch_folder(&source)?;
         let _claim = project::claim(scratch.path())?;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::support::{Done, Folder, cell, files_under, items, transcript};
+use crate::support::{Done, Folder, ROOT, cell, files_under, items, transcript, warning_codes};
 
 /// Notes each start in `calls`, runs the test's own lines, and prints a transcript.
 const AGENT: &str = r#"#!/bin/sh
@@ -200,6 +200,37 @@ fn the_diff_is_the_agents_change_whatever_it_does_to_git() {
 }
 
 #[test]
+fn verify_may_be_a_line_for_the_shell() {
+    let lab = Lab::new("verify = 'test -f a.py && test -f AGENTS.md'", "");
+    lab.run(&[]).text();
+    let report = lab.0.score(&[]);
+    assert_eq!(["no-file", "rules"].map(|name| cell(&report, &[name], "verify_passed")[0]), [0, 2]);
+}
+
+#[test]
+fn a_folder_from_the_first_version_scores_and_resumes_whole() {
+    let lab = Lab::new("verify = ['test', '-f', 'AGENTS.md']", "");
+    let stored = Path::new(ROOT).join("tests/stored/runs-1");
+    let name = |file: &Path| format!("runs/{}", file.strip_prefix(&stored).unwrap().display());
+    let files = files_under(&stored);
+    for file in &files {
+        lab.0.write(&name(file), fs::read(file).unwrap());
+    }
+    let report = lab.0.score(&[]);
+    assert_eq!(cell(&report, &["rules"], "verify_passed"), [2, 2, 0, 0]);
+    assert_eq!(cell(&report, &["no-file"], "verify_passed"), [0, 2, 0, 0]);
+    assert_eq!(cell(&report, &["rules"], "lock_added"), [2, 2, 0, 0]);
+    assert!(!warning_codes(&report).contains(&"post_hoc"));
+
+    assert_has(&lab.run(&[]).stderr, "4 finished already");
+    lab.run(&["--repeats", "3"]).text();
+    assert_eq!((lab.calls(), lab.transcripts().len()), (2, 6));
+    for file in files.iter().filter(|file| !file.ends_with("experiment.toml")) {
+        assert_eq!(lab.0.read(&name(file)), fs::read_to_string(file).unwrap());
+    }
+}
+
+#[test]
 fn a_timeout_ends_the_whole_group_and_keeps_the_run() {
     let lab = Lab::new("timeout_s = 1", &format!("trap '' TERM; {HANG}"));
     lab.run(&["--repeats", "1", "--jobs", "2"]).text();
@@ -331,6 +362,7 @@ fn bad_input_is_found_before_the_first_run() {
         (r#""bin/agent", "{prompt}""#, r#""sh", "-c", "agent {prompt}""#, "would execute it"),
         ("[run]", "baseline = 'base'\n[run]", "the baseline `base` is no condition"),
         ("[run]", "[run]\nverify = ['make test']", "the program of `verify`"),
+        ("[run]", "[run]\nverify = 'no-such-check -q'", "the program of `verify`"),
     ];
     for (old, new, refusal) in faults {
         let lab = Lab::new("", "");
