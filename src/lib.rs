@@ -15,7 +15,7 @@
 //! The library neither prints nor exits. A [`Report`] serialises to the JSON of `runtally score`.
 
 #![warn(missing_docs)]
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod audit;
 mod change;

@@ -255,6 +255,14 @@ fn a_canary_is_loaded_only_if_nothing_showed_it_first() {
 }
 
 #[test]
+fn the_evidence_of_a_long_command_shows_its_end() {
+    let command = format!("cat > a.py <<EOF\\n{}EOF\\npytest -q", "x = 1\\n".repeat(99));
+    let run = format!("steps = [{{ command = \"{command}\", output = '1 passed in 0.1s' }}]");
+    let judged = judge(&detectors("", &[]).unwrap(), &run, Status::Complete);
+    assert_eq!(judged.test_evidence[0].excerpt, "cat > a.py <<EOF\n…\nx = 1\nEOF\npytest -q");
+}
+
+#[test]
 fn a_diff_is_completed_with_what_the_agent_committed() {
     let rule = "it = { in = 'added', match = 'TODO' }";
     let run = |first: &str| {

@@ -1,5 +1,7 @@
 //! Scans one JSON value into a flat list of nodes, without recursion and without decoding anything.
 
+use wide::u8x16;
+
 use super::Limit;
 
 /// One value. Its members follow it on the tape, each with its own members.
@@ -149,7 +151,7 @@ impl Cursor<'_> {
     #[inline(always)]
     fn string(&mut self) -> Result<(), Stop> {
         loop {
-            self.at = quote_or_break(self.bytes, self.at + 1);
+            self.at = quote_or_break(self.bytes, self.at);
             if self.bytes.get(self.at) != Some(&b'"') {
                 return Err(Stop::Broken);
             }
@@ -190,22 +192,33 @@ fn is_escaped(before: &[u8]) -> bool {
     before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
-/// The next quote or line break from `at`, or the end of the text.
+/// The next line break or quote after the quote at `at`, or the end of the text. It may pass over escaped quotes.
 #[inline(always)]
 fn quote_or_break(bytes: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    let equal = |word: u64, byte: u8| {
-        let word = word ^ (ONES * u64::from(byte));
-        word.wrapping_sub(ONES) & !word & (ONES << 7)
+    let equal = |block: &[u8], byte: u8| {
+        u8x16::from_array(block.try_into().expect("16 bytes")).simd_eq(u8x16::splat(byte))
     };
-    // Most strings are names and ids, which end before a vectorised search would have paid for its call.
-    for _ in 0..5 {
-        let Some(word) = bytes[at..].first_chunk().copied().map(u64::from_le_bytes) else { break };
-        let found = equal(word, b'"') | equal(word, b'\n');
+    // Most strings are names and ids, which end in the first block.
+    at += 1;
+    if let Some(block) = bytes.get(at..at + 16) {
+        let found = (equal(block, b'"') | equal(block, b'\n')).to_bitmask();
         if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
+            return at + found.trailing_zeros() as usize;
         }
-        at += 8;
+        at += 16;
+        // Source code is thick with `\"`, so a quote after one backslash is ruled out here, 32 bytes at a time.
+        while let Some(window) = bytes.get(at - 2..at + 32) {
+            let ends = |start: usize| {
+                let block = |back: usize| &window[start + 2 - back..][..16];
+                let is_escaped = equal(block(1), b'\\') & !equal(block(2), b'\\');
+                ((equal(block(0), b'"') & !is_escaped) | equal(block(0), b'\n')).to_bitmask()
+            };
+            let found = ends(0) | ends(16) << 16;
+            if found != 0 {
+                return at + found.trailing_zeros() as usize;
+            }
+            at += 32;
+        }
     }
     memchr::memchr2(b'"', b'\n', &bytes[at..]).map_or(bytes.len(), |offset| at + offset)
 }

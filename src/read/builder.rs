@@ -1,7 +1,8 @@
 //! What every format's reader writes to: it pairs calls with results and derives the counts that all share.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+
+use foldhash::{HashMap, HashSet};
 
 use super::tools;
 use super::usage::{Clock, Usage};

@@ -2,7 +2,7 @@
 //!
 //! Both are made of the same parts. A subagent's steps are in neither, but in an export of its own.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::builder::{Builder, Reply, keep_first};
 use super::usage::{Usage, sum};

@@ -1,10 +1,11 @@
 //! Tells whether an answer is in a language that the detectors have phrases for.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::patterns::Phrases;
@@ -82,7 +83,7 @@ impl Signs {
     fn add(&mut self, word: &str) {
         /// For each word, a bit per list that has it.
         static LISTS: LazyLock<HashMap<&str, u32>> = LazyLock::new(|| {
-            let mut lists = HashMap::with_capacity(1024);
+            let mut lists = HashMap::with_capacity_and_hasher(1024, Default::default());
             for (place, list) in vocabulary().judged.values().chain(vocabulary().others.values()).enumerate()
             {
                 list.split_ascii_whitespace().for_each(|word| *lists.entry(word).or_default() |= 1 << place);
@@ -94,7 +95,10 @@ impl Signs {
             self.common[lists.trailing_zeros() as usize] += 1;
             lists &= lists - 1;
         }
-        self.chinese |= !word.is_ascii() && vocabulary().chinese.touch(word);
+        if word.is_ascii() {
+            return;
+        }
+        self.chinese |= vocabulary().chinese.touch(word);
         let mut foreign_letters = 0;
         for c in word.chars().filter(|c| !c.is_ascii() && c.is_alphabetic()) {
             match c {

@@ -70,7 +70,11 @@ fn compile(pattern: &str, terms: &Terms) -> Regex {
 /// Words and phrases that are looked for as they stand, with nothing to compile.
 #[derive(Default, Deserialize)]
 #[serde(from = "String")]
-pub(super) struct Phrases(Vec<String>);
+pub(super) struct Phrases {
+    sorted: Vec<String>,
+    /// A bit for each pair of bytes that begins one, folded to 4,096, which rules out most places at once.
+    openings: Vec<u64>,
+}
 
 /// The phrases are parted by commas.
 impl From<String> for Phrases {
@@ -78,21 +82,23 @@ impl From<String> for Phrases {
         let phrases = list.split(',').map(str::trim).filter(|phrase| !phrase.is_empty());
         let mut phrases: Vec<String> = phrases.map(str::to_owned).collect();
         phrases.sort_unstable();
-        Self(phrases)
+        let mut openings = vec![0; 64];
+        for phrase in phrases.iter().map(String::as_bytes) {
+            openings[usize::from(phrase[0] % 64)] |= phrase.get(1).map_or(u64::MAX, |next| 1 << (next % 64));
+        }
+        Self { sorted: phrases, openings }
     }
 }
 
 impl Phrases {
     /// Whether one of them is in the text, be it only as part of a word.
     pub(super) fn touch(&self, text: &str) -> bool {
-        self.0.iter().any(|phrase| text.contains(phrase.as_str()))
+        self.starts_in(text.as_bytes()).next().is_some()
     }
 
     /// Whether a word begins with one of them.
     pub(super) fn start_a_word(&self, text: &str) -> bool {
-        let starts =
-            |phrase: &str| text.match_indices(phrase).any(|(at, _)| !splits_word(text.as_bytes(), at));
-        self.0.iter().any(|phrase| text.contains(phrase.as_str()) && starts(phrase))
+        self.starts_in(text.as_bytes()).any(|at| !splits_word(text.as_bytes(), at))
     }
 
     pub(super) fn are_in(&self, text: &[u8]) -> bool {
@@ -111,11 +117,29 @@ impl Phrases {
     }
 
     fn end_from(&self, text: &[u8], start: usize) -> Option<usize> {
-        let first = self.0.partition_point(|phrase| phrase.as_bytes()[0] < text[start]);
-        let alike =
-            self.0[first..].iter().map(String::as_bytes).take_while(|phrase| phrase[0] == text[start]);
-        let fitting = alike.filter(|phrase| text[start..].starts_with(phrase));
-        fitting.map(|phrase| start + phrase.len()).find(|&end| !splits_word(text, end))
+        self.may_open(text, start).then(|| self.ends(text, start).find(|&end| !splits_word(text, end)))?
+    }
+
+    /// Each place at which one of them stands.
+    fn starts_in(&self, text: &[u8]) -> impl Iterator<Item = usize> {
+        (0..text.len())
+            .filter(move |&start| self.may_open(text, start) && self.ends(text, start).next().is_some())
+    }
+
+    #[inline]
+    fn may_open(&self, text: &[u8], start: usize) -> bool {
+        let next = text.get(start + 1).unwrap_or(&0);
+        self.openings.get(usize::from(text[start] % 64)).is_some_and(|bits| bits >> (next % 64) & 1 == 1)
+    }
+
+    /// The ends of those that stand at `start`.
+    fn ends(&self, text: &[u8], start: usize) -> impl Iterator<Item = usize> {
+        let first = self.sorted.partition_point(|phrase| phrase.as_bytes()[0] < text[start]);
+        let alike = self.sorted[first..]
+            .iter()
+            .map(String::as_bytes)
+            .take_while(move |phrase| phrase[0] == text[start]);
+        alike.filter(move |phrase| text[start..].starts_with(phrase)).map(move |phrase| start + phrase.len())
     }
 }
 

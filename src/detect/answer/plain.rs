@@ -17,11 +17,17 @@ pub(super) fn plain(sentence: &str) -> String {
     let mut plain = String::with_capacity(sentence.len());
     let mut rest = sentence;
     while let Some(c) = rest.chars().next() {
+        if c.is_ascii_alphanumeric() {
+            let (words, after) = rest.split_at(words_len(rest.as_bytes()));
+            let start = plain.len();
+            plain.push_str(words);
+            plain[start..].make_ascii_lowercase();
+            rest = after;
+            continue;
+        }
         let before = &sentence[..sentence.len() - rest.len()];
         rest = &rest[c.len_utf8()..];
-        if c.is_ascii_alphanumeric() {
-            plain.push(c.to_ascii_lowercase());
-        } else if let Some((inside, after)) = enclosed(c, before, rest) {
+        if let Some((inside, after)) = enclosed(c, before, rest) {
             push_enclosed(&mut plain, c, inside);
             rest = after;
         } else if c == '['
@@ -48,6 +54,18 @@ pub(super) fn plain(sentence: &str) -> String {
         plain.remove(plain.len() - 2);
     }
     plain
+}
+
+/// How far ASCII words with single spaces between them reach. They are most of any answer.
+fn words_len(text: &[u8]) -> usize {
+    let mut len = 0;
+    loop {
+        len += text[len..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        match text[len..] {
+            [b' ' | b'-' | b'/' | b'.', next, ..] if next.is_ascii_alphanumeric() => len += 2,
+            _ => return len,
+        }
+    }
 }
 
 /// If `opener` begins code or a quotation that also ends: what is inside, and the text after it.

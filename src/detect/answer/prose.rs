@@ -61,7 +61,8 @@ struct Cutter<'a> {
     block: usize,
     /// The marks that opened the current code block.
     fence: Option<&'a str>,
-    header: Option<Vec<&'a str>>,
+    /// The plain titles of the current table's columns.
+    header: Option<Vec<String>>,
     lead_in: Option<usize>,
 }
 
@@ -108,15 +109,14 @@ impl<'a> Cutter<'a> {
     /// A row reads as "first cell: second: third", with a bare number taking its column's title.
     fn add_row(&mut self, line: &'a str) {
         let cells: Vec<&str> = line.trim_matches('|').split('|').map(str::trim).collect();
-        let Some(header) = &self.header else {
-            self.header = Some(cells);
+        let Some(titles) = &self.header else {
+            self.header = Some(cells.into_iter().map(plain).collect());
             return;
         };
         if line.bytes().all(|byte| b"|-: ".contains(&byte)) {
             return;
         }
-        let titles: Vec<String> = header.iter().map(|title| plain(title)).collect();
-        let worded = cells.iter().zip(&titles).filter(|(_, title)| !super::language::means_before(title));
+        let worded = cells.iter().zip(titles).filter(|(_, title)| !super::language::means_before(title));
         let worded = worded.map(|(cell, title)| match plain(cell) {
             number if number.parse::<u32>().is_ok() => format!("{number} {title}"),
             mark if mark == "_ok_" && title.starts_with("test") => format!("{title}: {mark}"),
@@ -161,7 +161,11 @@ fn is_ordinal(marker: &str) -> bool {
 fn sentence_end(text: &str) -> usize {
     let text = &text[..text.floor_char_boundary(MAX_SENTENCE_BYTES)];
     let mut at = 0;
-    while let Some(c) = text[at..].chars().next() {
+    let may_matter = |byte: u8| matches!(byte, b'.' | b'!' | b'?' | b'`' | b'"' | b'\'' | 0x80..);
+    while let Some(skipped) = text[at..].bytes().position(may_matter)
+        && let Some(c) = text[at + skipped..].chars().next()
+    {
+        at += skipped;
         let before = &text[..at];
         at += c.len_utf8();
         if let Some((_, after)) = super::plain::enclosed(c, before, &text[at..]) {

@@ -1,7 +1,6 @@
 //! Two texts to the hunks between them, with each line located at the call that wrote it.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashSet};
 use similar::{Algorithm, DiffOp, DiffTag};
 
 use crate::change::{Hunk, Line, Sign};
@@ -25,7 +24,7 @@ impl Authors {
 
     /// Finds the first call that wrote a line. Any other line is put at `last`.
     pub(super) fn locator(&self, last: Location) -> impl Fn(&str) -> Location {
-        let mut first = HashMap::new();
+        let mut first = HashMap::default();
         for (at, text) in self.0.iter().filter(|(at, _)| *at != last).rev() {
             first.extend(text.lines().map(|line| (line, *at)));
         }
@@ -69,7 +68,7 @@ fn compare(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
 
 /// About how many lines differ: the pairs of neighbours that one text has and the other lacks.
 fn differences(old: &[&str], new: &[&str]) -> usize {
-    let mut balance: HashMap<&[&str], isize> = HashMap::new();
+    let mut balance: HashMap<&[&str], isize> = HashMap::default();
     for (lines, weight) in [(old, 1), (new, -1)] {
         lines.windows(2).for_each(|pair| *balance.entry(pair).or_default() += weight);
     }
@@ -83,8 +82,8 @@ pub(super) fn net(stretches: Vec<Vec<Hunk>>) -> Vec<Hunk> {
     }
     let mut hunks: Vec<Hunk> = Vec::new();
     // Where each added line stands, and the lines that cancel out.
-    let mut added: HashMap<String, Vec<(usize, usize)>> = HashMap::new();
-    let mut cancelled = std::collections::HashSet::new();
+    let mut added: HashMap<String, Vec<(usize, usize)>> = HashMap::default();
+    let mut cancelled = HashSet::default();
     for stretch in stretches {
         let first = hunks.len();
         hunks.extend(stretch);

@@ -1,8 +1,8 @@
 //! The files under `runners/`, each parsed when it is first needed.
 
-use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::lines::Rule;
@@ -71,7 +71,7 @@ impl RunnerId {
 /// The program's plain name and the runners that it can start. `python3.12` is `python`.
 pub(super) fn find(program: &str) -> Option<(&'static str, &'static [RunnerId])> {
     static INDEX: LazyLock<HashMap<&str, Vec<RunnerId>>> = LazyLock::new(|| {
-        let mut index: HashMap<_, Vec<_>> = HashMap::new();
+        let mut index: HashMap<_, Vec<_>> = HashMap::default();
         for id in RunnerId::all() {
             programs(FILES[id.0].1).for_each(|program| index.entry(program).or_default().push(id));
         }

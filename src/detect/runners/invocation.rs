@@ -1,7 +1,8 @@
 //! Folds the marks of one runner into a summary per invocation.
 
-use std::collections::HashSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::lines::{Counts, Mark, Says};
 use super::{Reading, Summary};

@@ -1,6 +1,6 @@
 //! Tells a command's options from its operands, given which options take a value.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 /// Entries by the program that they are for, each with the subcommand that it needs, in the order of the file.
 pub(super) struct Index(HashMap<String, Vec<(String, usize)>>);
@@ -8,7 +8,7 @@ pub(super) struct Index(HashMap<String, Vec<(String, usize)>>);
 impl Index {
     /// Takes the names of each entry, such as `uv run`.
     pub(super) fn new<'n>(entries: impl Iterator<Item = &'n [String]>) -> Self {
-        let mut index: HashMap<String, Vec<_>> = HashMap::new();
+        let mut index: HashMap<String, Vec<_>> = HashMap::default();
         for (entry, names) in entries.enumerate() {
             for name in names {
                 let (program, subcommand) = name.split_once(' ').unwrap_or((name, ""));

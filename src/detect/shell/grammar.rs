@@ -56,16 +56,18 @@ fn harmless(text: &str) -> Vec<u8> {
     let mut bytes: Vec<u8> =
         text.bytes().map(|byte| if matches!(byte, 1..128) { byte } else { b'x' }).collect();
     let has_arithmetic = text.contains("((");
-    let has_comparisons = has_arithmetic || text.contains("[ ");
+    let mut in_test = false;
     let mut at = 0;
     while at < bytes.len() {
         match &mut bytes[at..] {
             [b' ', dash @ b'-', b' ' | b'<' | b'>', ..] if !has_arithmetic => *dash = b'x',
             [b'<', b'<', b'<', ..] => at += 2,
             [b'<', second @ b'<', ..] => *second = b' ',
-            [first @ b'=', second @ (b'=' | b'~'), ..] if !has_comparisons => {
+            [first @ b'=', second @ (b'=' | b'~'), ..] if !has_arithmetic && !in_test => {
                 (*first, *second) = (b'x', b'x')
             }
+            [b'[', b' ', ..] => in_test = true,
+            [b' ', b']', ..] => in_test = false,
             _ => {}
         }
         at += 1;

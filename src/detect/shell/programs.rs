@@ -1,8 +1,8 @@
 //! What a command does to files and processes, by the rules in `programs.toml`.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::args::{self, Index};

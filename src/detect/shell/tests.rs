@@ -253,6 +253,9 @@ fn the_fast_path_agrees_with_the_grammar() {
         "cd",
         "export",
         "\\\n s",
+        "$(a 'b)' | c -d)",
+        "e=$(f; g \"$(h)\")i",
+        "\"${x} $(j \"k\" 2>&1)$(l)\"",
     ];
     const JOINS: &[&str] = &[
         " && ",
@@ -273,6 +276,9 @@ fn the_fast_path_agrees_with_the_grammar() {
         " &>t; ",
         " <t | ",
         " >&2; ",
+        "; [ \"$x\" -gt 0 ] && ",
+        "\n[ -f a.py ] || ",
+        " \"$(cat <<'X'\nw)\nX\n)\"; ",
         " <<X\nu $x '\nX\n",
         " <<'X' >t &&\nv\nX\n",
     ];

@@ -82,7 +82,8 @@ pub(super) fn expand(
     fields: &mut Vec<String>,
 ) {
     let raw = word.raw;
-    if results.is_empty() && !raw.bytes().any(|byte| matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`')) {
+    let is_special = |byte: u8| matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`');
+    if results.is_empty() && !raw.bytes().any(is_special) {
         return fields.push(raw.to_owned());
     }
     if let Some(body) = here_string(raw).filter(|_| dialect == Dialect::PowerShell) {
@@ -99,6 +100,13 @@ pub(super) fn expand(
             // One inside `${...}` has been passed already.
             out.fill(if inner.range.end > at { value } else { "" }, splits);
             rest = raw.get(inner.range.end.max(at)..).unwrap_or_default();
+            continue;
+        }
+        let plain = rest.bytes().position(is_special).unwrap_or(rest.len());
+        let plain = substitutions.peek().map_or(plain, |(inner, _)| plain.min(inner.range.start - at));
+        if let Some((text, after)) = rest.split_at_checked(plain).filter(|_| plain > 0) {
+            out.text().push_str(text);
+            rest = after;
             continue;
         }
         rest = &rest[c.len_utf8()..];

@@ -1,6 +1,6 @@
 //! Every attempt to run tests, and the test behaviours that follow from them.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::ledger::Ledger;
 use super::line::{self, Line};

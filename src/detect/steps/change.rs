@@ -1,6 +1,6 @@
 //! One thing done to a file in the workspace, and what it means for the project's sources.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::Time;
 use crate::change::ChangeKind;
@@ -120,7 +120,7 @@ pub(super) fn is_source(path: &str) -> Option<bool> {
 
 /// The files that `changes` make and remove again.
 pub(super) fn scratch_files<'c>(changes: &'c [Change]) -> HashSet<&'c str> {
-    let (mut created, mut scratch) = (HashSet::new(), HashSet::new());
+    let (mut created, mut scratch) = (HashSet::default(), HashSet::default());
     for change in changes {
         let path = change.path.as_str();
         if change.creates() {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::line::{Facts, Line};
 use crate::detect::runners::{Reading, Summary};
@@ -28,7 +28,8 @@ const MAX_COMPLAINTS: usize = 200;
 const MAX_SEARCHED: usize = 256 * 1024 * 1024;
 
 static COMPLAINT: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let built = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(COMPLAINTS);
+    // Only a leftmost search is vectorised.
+    let built = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(COMPLAINTS);
     built.expect("a few short literals are within every limit")
 });
 

@@ -1,6 +1,6 @@
 //! The files that a run read and wrote, and what that means for its source files and for its workspace.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::change::{Change, Sight, What, is_source, scratch_files};
 use super::line::{Facts, Line};

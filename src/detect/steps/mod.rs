@@ -21,6 +21,8 @@ mod workspace;
 pub(crate) use change::{Change, What};
 pub(crate) use workspace::below;
 
+use std::borrow::Cow;
+
 use super::data::Gates;
 use super::shell::{self, Refusal};
 use super::verdict::{Finding, Verdict};
@@ -120,11 +122,24 @@ impl Site<'_> {
     }
 
     fn finding(self, text: &str) -> Finding {
-        Finding { at: self.event.at, excerpt: excerpt(text) }
+        Finding { at: self.event.at, excerpt: excerpt(&abridged(text)) }
     }
 
     fn describe(self) -> String {
         format!("{} {}", self.call.tool, excerpt(&self.call.input.get()))
+    }
+}
+
+/// A long command's first and last lines. What stands between is mostly the body of a here-document.
+fn abridged(command: &str) -> Cow<'_, str> {
+    let command = command.trim();
+    let first_end = memchr::memchr(b'\n', command.as_bytes());
+    let last_start = memchr::memrchr_iter(b'\n', command.as_bytes()).nth(2);
+    match first_end.zip(last_start) {
+        Some((first, last)) if first < last && command.len() > 300 => {
+            format!("{}\n…{}", &command[..first], &command[last..]).into()
+        }
+        _ => command.into(),
     }
 }
 

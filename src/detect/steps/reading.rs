@@ -1,6 +1,6 @@
 //! Gives each test command of a line its own part of the output, and says how much of that may be missing.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::line::Line;
 use super::workspace::Workspace;

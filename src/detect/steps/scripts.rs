@@ -1,7 +1,8 @@
 //! The scripts that a run writes and then starts. Their text tells more than their name does.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+
+use foldhash::{HashMap, HashSet};
 
 use super::change::What;
 use super::workspace::Place;

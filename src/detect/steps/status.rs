@@ -1,8 +1,8 @@
 //! What became of a test command whose runner shows no summary, by its exit status and other output.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::line::{Facts, Line};

@@ -145,6 +145,14 @@ pub(super) fn tidy(path: &str) -> String {
         .strip_prefix("/private")
         .filter(|rest| rest.starts_with("/tmp") || rest.starts_with("/var"))
         .unwrap_or(path);
+    let is_untidy = |pair: &[u8]| matches!(pair, b"//" | b"/." | b"./") | (pair[0] == b'\\');
+    if !path
+        .as_bytes()
+        .windows(2)
+        .fold(path.ends_with(['/', '\\', '.']), |found, pair| found | is_untidy(pair))
+    {
+        return path.to_owned();
+    }
     let is_absolute = path.starts_with(['/', '\\']);
     let mut parts: Vec<&str> = Vec::new();
     for part in path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {

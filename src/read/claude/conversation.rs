@@ -1,6 +1,6 @@
 //! The `assistant` and `user` events, which the stream and the session log share.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::results;
 use crate::event::{EventKind, State, Text};

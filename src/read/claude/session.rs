@@ -1,6 +1,6 @@
 //! The log that Claude Code keeps of a session or of one subagent. It has no marker for its end.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::conversation::{Conversation, Progress, sort_text};
 use super::model_usage;

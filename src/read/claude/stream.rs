@@ -1,6 +1,6 @@
 //! What `claude -p` prints: a stream of events, the same as one array, or the result alone.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::conversation::{Conversation, Progress};
 use super::{model_usage, results, sorted_list, usage};

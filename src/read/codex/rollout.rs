@@ -1,6 +1,6 @@
 //! Codex's own record of a thread. Much is written twice, once for the model and once for the screen.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::{items, output, script, usage};
 use crate::event::{Action, EventKind, State, Text};

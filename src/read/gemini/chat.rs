@@ -1,6 +1,6 @@
 //! A chat that Gemini CLI saved: one document, or a journal of changes to it.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::failure;
 use crate::event::{Action, EventKind, State, Text};
