@@ -77,6 +77,15 @@ pub(crate) fn list<S: AsRef<str>>(items: &[S], max: usize) -> String {
     }
 }
 
+/// A metric's name for people, in lower case.
+pub(crate) fn metric_title(metric: &str) -> String {
+    match metric {
+        "cost_usd" => "cost".to_owned(),
+        "duration_s" => "time".to_owned(),
+        _ => metric.replace("startup", "start-up").replace('_', " "),
+    }
+}
+
 /// "1 run", "2 runs".
 pub(crate) fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

@@ -1,5 +1,6 @@
 //! The groups of flags that several commands share, and what is done with them.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -11,10 +12,12 @@ use super::note;
 use crate::config::Config;
 use crate::error::Error;
 use crate::render::{self, folder, terminal};
-use crate::report::Report;
+use crate::report::{Report, Settings};
 use crate::score::{Options, score_with};
-use crate::table;
+use crate::{table, tally};
 
+/// With more tasks than this, a panel for each would be a wall of tiny samples.
+const MAX_TASK_PANELS: usize = 8;
 /// Work that ends sooner than this shows no progress bar.
 const QUIET_FOR: Duration = Duration::from_millis(400);
 
@@ -145,7 +148,7 @@ impl Output {
 
     pub(super) fn deliver(&self, report: Report, out: &mut dyn Write) -> Result<(), Error> {
         if let Some(dir) = &self.out {
-            folder::write(&report, dir)?;
+            folder::write(&report, per_task(&report)?.as_ref(), dir)?;
         }
         match self.format {
             Format::Table => out.write_all(terminal::report(&report, self.all).as_bytes())?,
@@ -165,4 +168,16 @@ impl Output {
         std::mem::forget(report);
         Ok(())
     }
+}
+
+/// The counts task by task, if the report pools a few tasks. They come with no tests, which are the report's alone.
+fn per_task(report: &Report) -> Result<Option<Report>, Error> {
+    let tasks: BTreeSet<&str> = report.runs.iter().map(|run| run.factor("task")).collect();
+    let settings = &report.settings;
+    if settings.by != ["condition"] || !(2..=MAX_TASK_PANELS).contains(&tasks.len()) {
+        return Ok(None);
+    }
+    let settings = Settings { by: vec!["condition".to_owned(), "task".to_owned()], ..settings.clone() };
+    let counts = tally::tally(report.runs.clone(), settings)?;
+    Ok(Some(Report { comparisons: Vec::new(), metric_comparisons: Vec::new(), ..counts }))
 }

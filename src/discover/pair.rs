@@ -28,6 +28,11 @@ pub(super) fn pair<'a>(runs: &[&'a File], diffs: &[&'a File]) -> Pairs<'a> {
         |diff| (!is_reference(diff)).then(|| (diff.folder(), core(diff, diff_role))),
     );
     pairing.by(|run| [run.folder()], |diff| (!is_reference(diff)).then(|| diff.folder()));
+    // With no other diff beside the transcript, `solution.diff` is the agent's own.
+    pairing.by(
+        |run| [run.folder()],
+        |diff| (!is_reference(diff) || diff.stem() == "solution").then(|| diff.folder()),
+    );
     pairing.across_folders();
     pairing.within_own_folders();
 

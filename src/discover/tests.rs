@@ -98,6 +98,7 @@ fn diffs_pair_by_stem_role_and_folder() {
         &["1-claude.jsonl", "1-work.diff", "2-claude.jsonl", "2-work.diff"],
         "1-claude+1-work.diff 2-claude+2-work.diff",
     );
+    check(&["1/talk.txt", "1/solution.diff"], "1/talk+1/solution.diff");
     check(&["1/talk.txt", "1/work.diff", "1/gold.patch"], "1/talk+1/work.diff skipped:1");
     check(&["logs/a/X.json", "logs/b/X.json", "diffs/b/X.diff"], "logs/a/X logs/b/X+diffs/b/X.diff");
     check(&["X.json", "Y.json", "diffs/Y.diff"], "X Y+diffs/Y.diff");

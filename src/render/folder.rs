@@ -13,7 +13,6 @@ use crate::report::Report;
 use crate::{store, table};
 
 const FILES: [&str; 6] = ["report.html", "report.md", "report.json", "runs.csv", "runs.parquet", "cells.csv"];
-const FIGURES: [&str; 6] = ["rates", "heatmap", "differences", "metrics", "outcomes", "canary"];
 
 /// Checks that the report could be written to `dir`, without making it, and gives the paths of its files.
 pub(crate) fn prepare(dir: &Path) -> Result<Vec<PathBuf>, Error> {
@@ -34,8 +33,8 @@ pub(crate) fn prepare(dir: &Path) -> Result<Vec<PathBuf>, Error> {
 }
 
 /// Each file is first written under a temporary name, and all are renamed once the last is complete.
-pub(crate) fn write(report: &Report, dir: &Path) -> Result<(), Error> {
-    let figures = figures::draw(report)?;
+pub(crate) fn write(report: &Report, per_task: Option<&Report>, dir: &Path) -> Result<(), Error> {
+    let figures = figures::draw(report, per_task)?;
     let images: Vec<Vec<u8>> = figures.par_iter().map(figures::Figure::png).collect::<Result<_, _>>()?;
     let page = html::page(report, &figures)?;
     let figure_dir = dir.join("figures");
@@ -69,7 +68,7 @@ pub(crate) fn write(report: &Report, dir: &Path) -> Result<(), Error> {
 }
 
 fn figure_paths(dir: &Path) -> impl Iterator<Item = PathBuf> {
-    FIGURES.iter().flat_map(move |name| {
+    figures::names().flat_map(move |name| {
         ["svg", "png"].map(|extension| dir.join("figures").join(name).with_extension(extension))
     })
 }

@@ -9,6 +9,7 @@ pub(super) mod methods;
 pub(super) mod tables;
 
 use crate::report::{Agreement, Direction, Group, Report, TestOutcome};
+pub(crate) use crate::text::metric_title;
 use crate::text::{count, list, printable};
 
 /// A group's values in the order of `by`, as in "base / ui", with no control characters.
@@ -45,25 +46,6 @@ pub(crate) fn agreement(agreement: &Agreement) -> String {
         "On {behaviour}, the labels and the detector agree in {agree} of {runs}{kappa}.{rest}"
     ))
     .into_owned()
-}
-
-/// A metric's name for people, in lower case.
-pub(crate) fn metric_title(metric: &str) -> &str {
-    match metric {
-        "cost_usd" => "cost",
-        "duration_s" => "time",
-        "tool_calls" => "tool calls",
-        "input_tokens" => "input tokens",
-        "cache_read_tokens" => "cache read tokens",
-        "cache_write_tokens" => "cache write tokens",
-        "output_tokens" => "output tokens",
-        "startup_tokens" => "start-up tokens",
-        "peak_context_tokens" => "peak context tokens",
-        "files_changed" => "files changed",
-        "lines_added" => "lines added",
-        "lines_removed" => "lines removed",
-        other => other,
-    }
 }
 
 /// A value with its unit: "$0.193", "41.2 s", "27,695".

@@ -6,6 +6,7 @@ use super::compare::{MeanComparison, RateComparison};
 use super::layout::Pair;
 use super::strata::Role;
 use crate::report::{Contrast, Direction};
+use crate::text::metric_title;
 
 pub(super) fn for_rates(rate: &RateComparison) -> String {
     let (arm, baseline) = (rate.totals.arm, rate.totals.baseline);
@@ -47,15 +48,6 @@ pub(super) fn for_means(mean: &MeanComparison) -> String {
         post_hoc: false,
     };
     parts.sentence(mean.pair, &mean.contrast)
-}
-
-/// A metric's name for people, in lower case.
-fn metric_title(metric: &str) -> String {
-    match metric {
-        "cost_usd" => "cost".to_owned(),
-        "duration_s" => "time".to_owned(),
-        _ => metric.replace("startup", "start-up").replace('_', " "),
-    }
 }
 
 struct Parts<'a> {

@@ -18,7 +18,7 @@ fn init_writes_a_config_that_scores_the_same_and_whose_comments_work() {
     let guessed = folder.score(&[]);
     folder.run(&["init", "runs"]).text();
     assert_eq!(folder.score(&[])["cells"], guessed["cells"]);
-    folder.run(&["init", "runs"]).is_refused_with("--force");
+    folder.run(&["init", "runs"]).refuses_with("--force");
 
     let config = folder.read("runs/experiment.toml");
     let lines = config.lines().map(|line| {
@@ -43,7 +43,7 @@ fn what_changes_after_registering_is_marked_everywhere() {
     for format in ["table", "markdown"] {
         assert!(folder.run(&["score", "runs", "--format", format]).text().contains("post hoc)"));
     }
-    folder.run(&["register", "runs"]).is_refused_with("behaviour `quiet` was changed");
+    folder.run(&["register", "runs"]).refuses_with("behaviour `quiet` was changed");
     folder.run(&["register", "runs", "--force"]).text();
     assert!(post_hoc(&folder.score(&[])).is_empty());
 }
@@ -77,9 +77,9 @@ fn check_exits_by_whether_the_expectations_hold() {
         failed.code == 1 && failed.stdout.contains("1/2") && failed.stdout.contains("runs/base/run-2.jsonl")
     );
     assert!(check("at_most = 0.1").stdout.contains("runs/new/run-3.jsonl"));
-    check("where = { condition = 'neww' }\nat_least = 1").is_refused_with("did you mean `new`?");
-    check("where = { condition = 'new', tests_ran = false }\nat_least = 1").is_refused_with("matches no run");
-    check("at_least = 90").is_refused_with("write 90% as 0.9");
+    check("where = { condition = 'neww' }\nat_least = 1").refuses_with("did you mean `new`?");
+    check("where = { condition = 'new', tests_ran = false }\nat_least = 1").refuses_with("matches no run");
+    check("at_least = 90").refuses_with("write 90% as 0.9");
 
     folder.write("runs/base/run-1.jsonl", "");
     assert_eq!(check("where = { status = 'unreadable' }\nat_most = 0").code, 1);

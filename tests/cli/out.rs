@@ -29,10 +29,19 @@ fn out_may_lie_inside_the_runs_and_touches_nothing_else() {
 }
 
 #[test]
+fn the_rates_figure_has_a_panel_per_task_though_the_table_pools_them() {
+    let folder = Folder::new();
+    runtally(&["score", "samples/instruction-lines", "--out", folder.path("").to_str().unwrap()]).text();
+    let rates = folder.read("figures/rates.svg");
+    assert!(rates.contains("task: cache") && rates.contains("task: ui") && !rates.contains('▼'));
+    assert!(folder.read("figures/heatmap.svg").contains("Tasks are pooled"));
+}
+
+#[test]
 fn a_folder_that_cannot_take_one_file_gets_none() {
     let folder = Folder::with_runs();
     folder.write("out/cells.csv/in-the-way", "");
-    folder.run(&["score", "runs", "--out", "out"]).is_refused_with("cells.csv");
+    folder.run(&["score", "runs", "--out", "out"]).refuses_with("cells.csv");
     assert_eq!(files_under(&folder.path("out")).len(), 1);
 }
 
@@ -64,7 +73,7 @@ fn shards_join_into_the_single_score_unless_their_detectors_differ() {
     let join = ["report", "s4", "s2", "s3", "s1", "--format", "json"];
     assert_eq!(folder.run(&join).json(), folder.score(&[]));
     folder.score(&["--shard", "2/4", "--out", "s2", "--detect", "mine=answer:x"]);
-    folder.run(&join).is_refused_with("mine");
+    folder.run(&join).refuses_with("mine");
 }
 
 #[test]
@@ -108,5 +117,5 @@ fn assert_holds(new: &Value, old: &Value) {
 
 #[test]
 fn a_file_that_is_no_runs_table_is_refused() {
-    runtally(&["report", "Cargo.toml"]).is_refused_with("Cargo.toml");
+    runtally(&["report", "Cargo.toml"]).refuses_with("Cargo.toml");
 }

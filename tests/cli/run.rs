@@ -257,7 +257,7 @@ fn a_kill_or_ctrl_c_ends_the_agent_and_loses_no_finished_run() {
     for (signal, code) in [(Signal::KILL, None), (Signal::INT, Some(130))] {
         let lab = Lab::new("", &format!("if [ $call -eq 3 ]; then {HANG}; fi"));
         let mut child = lab.start();
-        lab.run(&[]).is_refused_with("another `runtally run`");
+        lab.run(&[]).refuses_with("another `runtally run`");
         kill_process(Pid::from_child(&child), signal).unwrap();
         assert_eq!(child.wait().unwrap().code(), code);
         lab.wait_for_silence();
@@ -284,7 +284,7 @@ fn a_change_under_an_old_name_is_refused() {
     for (file, old, new, refusal) in changes {
         let original = lab.0.read(file);
         lab.0.write(file, original.replace(old, new));
-        lab.run(&[]).is_refused_with(refusal);
+        lab.run(&[]).refuses_with(refusal);
         lab.0.write(file, original);
     }
     assert_eq!(lab.calls(), 2);
@@ -301,7 +301,7 @@ fn a_rate_limit_is_waited_out() {
 fn repeated_failures_stop_it_and_only_runs_that_began_are_kept() {
     let lab =
         Lab::new("", r#"[ $call -eq 1 ] && head -n 2 "$LAB/transcript"; echo 'Not logged in' >&2; exit 1"#);
-    lab.run(&[]).is_refused_with("3 runs in a row failed, the last with exit status 1: Not logged in");
+    lab.run(&[]).refuses_with("3 runs in a row failed, the last with exit status 1: Not logged in");
     lab.0.write("steps", "");
     lab.run(&[]).text();
     assert_eq!((lab.calls(), lab.transcripts().len()), (6, 4));
@@ -367,9 +367,9 @@ fn bad_input_is_found_before_the_first_run() {
     for (old, new, refusal) in faults {
         let lab = Lab::new("", "");
         lab.edit(old, new);
-        lab.run(&[]).is_refused_with(refusal);
+        lab.run(&[]).refuses_with(refusal);
         assert!(lab.calls() == 0 && !lab.0.path("runs").exists());
     }
-    Lab::new("", "").with_claude().run(&[]).is_refused_with("claude setup-token");
-    Lab::new("", "").run(&["--out", "app"]).is_refused_with("holds other files");
+    Lab::new("", "").with_claude().run(&[]).refuses_with("claude setup-token");
+    Lab::new("", "").run(&["--out", "app"]).refuses_with("holds other files");
 }

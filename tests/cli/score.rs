@@ -205,6 +205,6 @@ fn wrong_usage_exits_2_with_the_way_out() {
         ("runs --config regex.toml", "regex.toml: behaviour `a`"),
         ("runs --config newer.toml", "upgrade runtally"),
     ] {
-        folder.run(&["score"].into_iter().chain(args.split(' ')).collect::<Vec<_>>()).is_refused_with(words);
+        folder.run(&["score"].into_iter().chain(args.split(' ')).collect::<Vec<_>>()).refuses_with(words);
     }
 }

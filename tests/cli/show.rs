@@ -12,7 +12,7 @@ fn a_run_is_found_by_its_id_and_judged_by_its_experiment() {
     let folder = Folder::with_runs();
     folder.write("runs/experiment.toml", "[behaviours.quiet]\nin = 'command'\nmatch = ' -q'\n");
     assert!(folder.run(&["show", "runs/new/run-1"]).text().contains("quiet: yes"));
-    folder.run(&["show", "runs"]).is_refused_with("name one transcript");
+    folder.run(&["show", "runs"]).refuses_with("name one transcript");
 }
 
 #[test]
@@ -22,7 +22,7 @@ fn behaviours_are_listed_and_explained() {
     let list = folder.run(&["behaviours"]).text();
     assert!(list.contains("left_process_running") && list.contains("command matches / -q/"), "{list}");
     assert!(folder.run(&["behaviours", "unbacked_test_claim"]).text().contains("what the transcript backs"));
-    folder.run(&["behaviours", "tests_run"]).is_refused_with("did you mean `tests_ran`?");
+    folder.run(&["behaviours", "tests_run"]).refuses_with("did you mean `tests_ran`?");
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn require_fails_unless_the_file_arrived_in_every_run() {
             && failed.stderr.contains("unlinked/run-1.jsonl")
             && !failed.stderr.contains("import/")
     );
-    require("imprt").is_refused_with("did you mean `import`?");
+    require("imprt").refuses_with("did you mean `import`?");
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl Done {
     }
 
     #[track_caller]
-    pub fn is_refused_with(self, words: &str) {
+    pub fn refuses_with(self, words: &str) {
         assert_eq!((self.code, self.stdout.as_str()), (2, ""), "{}", self.stderr);
         assert!(self.stderr.contains(words), "`{words}` is not in: {}", self.stderr);
     }

@@ -34,7 +34,7 @@ pub(super) fn unknown_note(has_unknown: bool) -> Option<String> {
 }
 
 pub(super) fn arrow_note(layout: &Layout) -> Option<String> {
-    let baseline = typeset::name(&layout.baseline()?);
+    let baseline = typeset::name(&layout.baseline().filter(|_| !layout.report.comparisons.is_empty())?);
     let exploratory =
         if layout.report.settings.primary.is_empty() { "" } else { "; exploratory unless marked primary" };
     Some(format!(

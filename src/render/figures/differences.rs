@@ -140,7 +140,7 @@ fn section(layout: &Layout, block: &[Finding], conditions: &HashMap<&Group, usiz
     let reach = ends.map(f64::abs).fold(0.0, f64::max);
     let mut tags = layout.tags(name);
     tags.extend(contrast.exploratory.then_some("exploratory"));
-    let title = with_tags(if is_metric { metric_title(name) } else { name }, &tags);
+    let title = with_tags(&if is_metric { metric_title(name) } else { name.to_owned() }, &tags);
     let plot = Plot {
         title,
         axis: if is_metric { Axis::metric(name, -reach, reach).signed() } else { Axis::points() },

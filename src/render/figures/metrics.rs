@@ -42,7 +42,7 @@ pub(super) fn plot(layout: &Layout, arms: &[Arm], metric: &str) -> Option<Plot> 
     // An instruction file is small beside the rest of the first request, and would not show from zero.
     let low = least.min(if metric == "startup_tokens" { 0.9 * high } else { 0.0 });
     Some(Plot {
-        title: layout.tagged(metric_title(metric), metric),
+        title: layout.tagged(&metric_title(metric), metric),
         axis: Axis::metric(metric, low, high),
         captions: Vec::new(),
         marks: arms.iter().map(|arm| mark(layout, arm, metric)).collect(),

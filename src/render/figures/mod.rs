@@ -43,16 +43,22 @@ const FIGURES: [(&str, Compose); 6] = [
     ("canary", states::canary),
 ];
 
-/// The figures that have something to show.
-pub(crate) fn draw(report: &Report) -> Result<Vec<Figure>, Error> {
-    let layout = Layout::new(report);
-    let composed = FIGURES.iter().filter_map(|&(name, compose)| Some((name, compose(&layout)?)));
+/// The figures that have something to show. `per_task` gives the rates a panel per task where `report` pools them.
+pub(crate) fn draw(report: &Report, per_task: Option<&Report>) -> Result<Vec<Figure>, Error> {
+    let (layout, per_task) = (Layout::new(report), per_task.map(Layout::new));
+    let layout_of = |name: &str| per_task.as_ref().filter(|_| name == "rates").unwrap_or(&layout);
+    let composed = FIGURES.iter().filter_map(|&(name, compose)| Some((name, compose(layout_of(name))?)));
     composed
         .map(|(name, canvas)| {
             let svg = canvas.svg().map_err(|cause| failure(name, &cause))?;
             Ok(Figure { name, title: canvas.title, svg })
         })
         .collect()
+}
+
+/// The stem of every figure that a report can have.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    FIGURES.iter().map(|&(name, _)| name)
 }
 
 impl Figure {

@@ -22,14 +22,14 @@ fn set(figure: &Figure) -> (Vec<(String, Rect)>, (f32, f32)) {
 }
 
 fn text_of(report: &Report, name: &str) -> String {
-    let figure = draw(report).unwrap().into_iter().find(|figure| figure.name == name).unwrap();
+    let figure = draw(report, None).unwrap().into_iter().find(|figure| figure.name == name).unwrap();
     let document = resvg::usvg::roxmltree::Document::parse(&figure.svg).unwrap();
     let texts = document.descendants().filter(|node| node.has_tag_name("text"));
     texts.filter_map(|node| node.text()).map(str::trim).collect::<Vec<_>>().join(" ")
 }
 
 fn check_legible(experiment: Experiment) {
-    let figures = draw(&experiment.report()).unwrap();
+    let figures = draw(&experiment.report(), None).unwrap();
     assert_eq!(figures.len(), 6);
     for figure in &figures {
         let (texts, (width, height)) = set(figure);
@@ -98,9 +98,10 @@ fn a_figure_with_nothing_to_show_is_left_out() {
     for run in &mut experiment.runs {
         (run.metrics, run.test_outcome) = (Metrics::default(), TestOutcome::None);
     }
-    let names: Vec<&str> = draw(&experiment.report()).unwrap().iter().map(|figure| figure.name).collect();
+    let names: Vec<&str> =
+        draw(&experiment.report(), None).unwrap().iter().map(|figure| figure.name).collect();
     assert_eq!(names, ["rates", "heatmap"]);
-    assert!(draw(&Report::default()).unwrap().is_empty());
+    assert!(draw(&Report::default(), None).unwrap().is_empty());
 }
 
 #[test]
@@ -113,7 +114,7 @@ fn markup_and_control_codes_in_a_name_stay_text() {
 #[test]
 fn a_large_experiment_is_bounded_and_says_what_is_left_out() {
     let report = Experiment::new(&numbered("c", 32), &numbered("t", 5), 2).report();
-    for figure in draw(&report).unwrap() {
+    for figure in draw(&report, None).unwrap() {
         let document = resvg::usvg::roxmltree::Document::parse(&figure.svg).unwrap();
         let height: u32 = document.root_element().attribute("height").unwrap().parse().unwrap();
         assert!(height < 4200, "{} is {height} high", figure.name);
@@ -124,7 +125,7 @@ fn a_large_experiment_is_bounded_and_says_what_is_left_out() {
 
 #[test]
 fn the_png_is_twice_the_size_and_the_same_every_time() {
-    let figure = draw(&Experiment::small().report()).unwrap().remove(0);
+    let figure = draw(&Experiment::small().report(), None).unwrap().remove(0);
     let png = figure.png().unwrap();
     assert_eq!(resvg::tiny_skia::Pixmap::decode_png(&png).unwrap().width(), 1840);
     assert_eq!(png, figure.png().unwrap());

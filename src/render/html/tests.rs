@@ -18,7 +18,7 @@ fn markup_never_reaches_the_page_as_markup() {
     let mut experiment = Experiment::new(&[MARKUP, "plain"], &[MARKUP, "plain"], 2);
     experiment.settings.behaviours[0].description = MARKUP.to_owned();
     let report = experiment.report();
-    let page = page(&report, &draw(&report).unwrap()).unwrap();
+    let page = page(&report, &draw(&report, None).unwrap()).unwrap();
     assert!(!page.contains("<b>|") && !page.contains("<!--") && !embedded(&page).contains('<'));
     assert_eq!(page.matches("</script>").count(), 2);
     assert!(data(&page)["excerpts"][0].as_str().unwrap().contains(MARKUP));
@@ -35,7 +35,7 @@ fn a_hit_in_a_run_that_broke_off_stays_unknown() {
 #[test]
 fn findings_and_warnings_come_before_tables_and_figures() {
     let report = Experiment::small().report();
-    let page = page(&report, &draw(&report).unwrap()).unwrap();
+    let page = page(&report, &draw(&report, None).unwrap()).unwrap();
     let sections = ["findings", "warnings", "counts", "figures", "methods"];
     assert!(sections.map(|id| page.find(&format!(r#"<section id="{id}">"#)).unwrap()).is_sorted());
     assert!(!page.contains("Left out of this page"));

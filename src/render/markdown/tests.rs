@@ -62,7 +62,7 @@ fn a_lock_newer_than_the_runs_is_noted() {
 #[test]
 fn figures_are_linked_only_when_there_are_some() {
     let report = Experiment::small().report();
-    assert!(document(&report, &draw(&report).unwrap()).contains("](figures/rates.svg)"));
+    assert!(document(&report, &draw(&report, None).unwrap()).contains("](figures/rates.svg)"));
     assert!(!document(&report, &[]).contains("Figures"));
 }
 

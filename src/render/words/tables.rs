@@ -174,7 +174,7 @@ fn metric_part(layout: &Layout, arms: &[Arm]) -> Part {
                 unknown_yes: 0,
             },
         });
-        Row::new(Kind::Metric, metric, layout.tagged(metric_title(metric), metric), entries)
+        Row::new(Kind::Metric, metric, layout.tagged(&metric_title(metric), metric), entries)
     });
     Part { title: "Mean per run".to_owned(), rows: rows.collect() }
 }

@@ -117,7 +117,8 @@ fn weakness(open: &[&RateComparison], has_primary: bool) -> Option<String> {
     let fullest = open.iter().max_by_key(|rate| sizes(rate).into_iter().min())?;
     let describe = |rate: &RateComparison, what: &str| {
         let [ours, theirs] = sizes(rate);
-        format!("{ours} against {theirs} runs {what}")
+        let named = if has_primary { format!(" on {}", rate.behaviour.name) } else { String::new() };
+        format!("{ours} against {theirs} runs {what}{named}")
     };
     if detectable_change(0.0, sizes(fullest)).is_none() {
         return Some(describe(fullest, "cannot show even 0% against 100%"));
