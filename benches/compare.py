@@ -1,0 +1,143 @@
+#!/usr/bin/env python3
+"""Build the benchmark corpora, and time runtally on them beside DuckDB and ripgrep.
+
+Needs `pip install duckdb`, ripgrep and about 4 GB of disk. Prints a Markdown table.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grow_corpus import grow
+
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLES = ROOT / "samples" / "instruction-lines"
+MIB = 1 << 20
+
+Command = Sequence[str | Path]
+Row = tuple[str, str, str, str, str]
+
+
+@dataclass
+class Timing:
+    seconds: float
+    peak_bytes: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s"
+
+
+def once(command: Command, *, prints_own_time: bool) -> Timing:
+    with tempfile.TemporaryFile() if prints_own_time else open(os.devnull, "wb") as out:
+        began = time.perf_counter()
+        child = subprocess.Popen(command, stdout=out, stdin=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - began
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            sys.exit(f"{command} exited with {child.returncode}")
+        if prints_own_time:
+            out.seek(0)
+            seconds = float(out.read().split()[-1])
+    return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+
+
+@dataclass
+class Bench:
+    binary: Path
+    work: Path
+    repeats: int
+
+    def time(self, command: Command, *, prints_own_time: bool = False) -> Timing:
+        """The median of the repeats, after one run that fills the page cache."""
+        runs = [once(command, prints_own_time=prints_own_time) for _ in range(self.repeats + 1)][1:]
+        return Timing(statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs))
+
+    def score(self, path: Path, *flags: str) -> Command:
+        return [self.binary, "score", path, "--format", "json", *flags]
+
+    def corpus(self, name: str, source: Path, runs: int) -> Path:
+        folder = self.work / f"{name}-{runs}"
+        if not folder.exists():
+            grow(source, folder.with_suffix(".part"), runs)
+            folder.with_suffix(".part").rename(folder)
+        return folder
+
+    def against_peers(self, title: str, folder: Path, *, with_start: bool = False) -> Row:
+        ours = self.time(self.score(folder))
+        query: Command = [sys.executable, ROOT / "benches" / "peer_duckdb.py", folder]
+        duckdb = self.time(query, prints_own_time=not with_start)
+        ripgrep = self.time(["rg", "-c", "--no-ignore", "pytest", folder])
+        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+        result = f"{duckdb.seconds / ours.seconds:.1f}x DuckDB's speed"
+        return f"{title} ({size / 1e6:.0f} MB)", str(ours), str(duckdb), str(ripgrep), result
+
+    def scaling(self) -> Row:
+        few, many = (self.time(self.score(self.corpus("small", SAMPLES, runs))) for runs in (10_000, 100_000))
+        per_run = (many.peak_bytes - few.peak_bytes) / 90_000 / 1000
+        result = f"{many.seconds / few.seconds:.1f}x the time of 10,000; {many.peak_bytes / MIB:.0f} MiB"
+        return "100,000 small runs", str(many), "", "", f"{result}, {per_run:.1f} KB more a run"
+
+    def one_transcript(self) -> Row:
+        small, large = (self.time(self.score(self.long_transcript(megabytes))) for megabytes in (50, 500))
+        result = f"{large.seconds / small.seconds:.1f}x the time of 50 MB; {large.peak_bytes / 500e6:.2f}x its size"
+        return "One transcript of 500 MB", str(large), "", "", f"{result} in memory"
+
+    def long_transcript(self, megabytes: int) -> Path:
+        """A sample run whose steps repeat, each time with ids of their own."""
+        path = self.work / f"one-{megabytes}.jsonl"
+        if not path.exists():
+            first, *steps, last = (SAMPLES / "base" / "cache" / "run-01.jsonl").read_text().splitlines(keepends=True)
+            body = "".join(steps)
+            with path.open("w") as file:
+                file.write(first)
+                for copy in range(megabytes * 10**6 // len(body)):
+                    file.write(body.replace("toolu_", f"toolu_{copy}").replace('"msg_', f'"msg_{copy}'))
+                file.write(last)
+        return path
+
+    def threads(self, title: str, folder: Path) -> Row:
+        commands = [self.score(folder, "--jobs", jobs) for jobs in ("1", "2")]
+        one, two = (self.time(command) for command in commands)
+        first, second = (subprocess.run(command, capture_output=True, check=True).stdout for command in commands)
+        same = "the same bytes" if first == second and json.loads(first)["runs"] else "DIFFERENT BYTES"
+        return f"`--jobs 2`, {title}", str(two), "", "", f"{one.seconds / two.seconds:.2f}x `--jobs 1`, {same}"
+
+    def rows(self, large_source: Path | None) -> Iterator[Row]:
+        # Memory comes first: a child's peak counts this process's own, which grows below.
+        memory = [self.scaling(), self.one_transcript()]
+        corpora = [("20,000 small runs", self.corpus("small", SAMPLES, 20_000))]
+        if large_source:
+            corpora.insert(0, ("4,000 large runs", self.corpus("large", large_source, 4_000)))
+        yield from (self.against_peers(title, folder) for title, folder in corpora)
+        yield from memory
+        yield self.against_peers("The 90 sample runs, start-up included", SAMPLES, with_start=True)
+        yield from (self.threads(title, folder) for title, folder in corpora)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--large-source", type=Path, help="a folder of real Claude Code runs, for the large corpus")
+    parser.add_argument("--binary", type=Path, help="default: build the release binary")
+    parser.add_argument("--work", type=Path, default=ROOT / "target" / "corpora", help="where the corpora are kept")
+    parser.add_argument("--repeats", type=int, default=5)
+    args = parser.parse_args()
+    if not args.binary:
+        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    args.work.mkdir(parents=True, exist_ok=True)
+    bench = Bench(args.binary or ROOT / "target" / "release" / "runtally", args.work, args.repeats)
+    print("| Corpus | runtally | DuckDB | ripgrep | Result |\n|---|---|---|---|---|")
+    for row in bench.rows(args.large_source):
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
