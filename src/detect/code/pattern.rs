@@ -34,6 +34,9 @@ pub(super) struct Patterns {
     patterns: Vec<Vec<Step>>,
     /// These tables rule out nearly every token at the cost of a few look-ups.
     by_language: [Set; 32],
+    by_key: Box<[Set; KEYS]>,
+    /// The patterns that may start otherwise than with a plain word or symbol. The next three tables are theirs.
+    inexact: Set,
     by_first_byte: Box<[Set; 256]>,
     by_last_byte: Box<[Set; 256]>,
     by_length: [Set; LONG + 1],
@@ -43,14 +46,23 @@ pub(super) struct Patterns {
 /// Some of the patterns, a bit for each.
 type Set = u64;
 
+/// Keys are folded into this many.
+const KEYS: usize = 512;
+
 /// Tokens of this length or more are not told apart by it.
 const LONG: usize = 31;
 
 enum Step {
-    OneOf(Vec<Choice>),
-    NoneOf(Vec<Choice>),
+    OneOf(Choices),
+    NoneOf(Choices),
     LineStart,
     Gap,
+}
+
+struct Choices {
+    /// The plain words and symbols, each with its `Token::key`.
+    plain: Vec<(u16, Box<str>)>,
+    others: Vec<Choice>,
 }
 
 enum Choice {
@@ -78,9 +90,12 @@ impl Patterns {
     ) -> impl Iterator<Item = Range<usize>> + 's {
         let in_language = self.by_language[scan.language as usize];
         let mut tokens = tokens.start..if in_language == 0 { 0 } else { tokens.end.min(scan.tokens.len()) };
+        let has_inexact = in_language & self.inexact != 0;
         std::iter::from_fn(move || {
             tokens.find_map(|start| {
-                let candidates = in_language & self.starting_at(&scan.tokens[start]);
+                let token = &scan.tokens[start];
+                let inexact = if has_inexact { self.inexactly_at(token) } else { 0 };
+                let candidates = in_language & (self.by_key[usize::from(token.key) % KEYS] | inexact);
                 if candidates == 0 {
                     None
                 } else {
@@ -90,7 +105,7 @@ impl Patterns {
         })
     }
 
-    fn starting_at(&self, token: &Token<'_>) -> Set {
+    fn inexactly_at(&self, token: &Token<'_>) -> Set {
         let bytes = token.text.as_bytes();
         let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return 0 };
         (self.by_first_byte[usize::from(first)] | self.by_last_byte[usize::from(last)])
@@ -114,8 +129,7 @@ impl Patterns {
 fn follow(steps: &[Step], tokens: &[Token<'_>], mut at: usize) -> Option<usize> {
     for (index, step) in steps.iter().enumerate() {
         let token = tokens.get(at);
-        let is_among =
-            |choices: &[Choice]| token.is_some_and(|token| choices.iter().any(|choice| choice.fits(token)));
+        let is_among = |choices: &Choices| token.is_some_and(|token| choices.fit(token));
         match step {
             Step::OneOf(choices) if is_among(choices) => at += 1,
             Step::NoneOf(choices) if !is_among(choices) => {}
@@ -129,6 +143,24 @@ fn follow(steps: &[Step], tokens: &[Token<'_>], mut at: usize) -> Option<usize> 
         }
     }
     Some(at)
+}
+
+impl Choices {
+    fn parse(text: &str) -> Self {
+        let mut choices = Self { plain: Vec::new(), others: Vec::new() };
+        for choice in text.split('|').map(Choice::parse) {
+            match choice {
+                Choice::Exactly(text) => choices.plain.push((Token::key_of(&text), text.into())),
+                other => choices.others.push(other),
+            }
+        }
+        choices
+    }
+
+    fn fit(&self, token: &Token<'_>) -> bool {
+        self.plain.iter().any(|(key, text)| *key == token.key && token.is(text))
+            || self.others.iter().any(|choice| choice.fits(token))
+    }
 }
 
 impl Choice {
@@ -168,12 +200,13 @@ impl Choice {
 
 impl Step {
     fn parse(text: &str) -> Self {
-        let choices = |text: &str| text.split('|').map(Choice::parse).collect();
         match (text, text.strip_prefix('!')) {
             ("^", _) => Self::LineStart,
             ("..", _) => Self::Gap,
-            (_, Some(negated)) if !matches!(negated, "" | "=" | "==") => Self::NoneOf(choices(negated)),
-            _ => Self::OneOf(choices(text)),
+            (_, Some(negated)) if !matches!(negated, "" | "=" | "==") => {
+                Self::NoneOf(Choices::parse(negated))
+            }
+            _ => Self::OneOf(Choices::parse(text)),
         }
     }
 }
@@ -185,6 +218,8 @@ impl TryFrom<BTreeMap<String, Vec<String>>> for Patterns {
         let mut all = Self {
             patterns: Vec::new(),
             by_language: [0; _],
+            by_key: Box::new([0; _]),
+            inexact: 0,
             by_first_byte: Box::new([0; _]),
             by_last_byte: Box::new([0; _]),
             by_length: [0; _],
@@ -213,7 +248,13 @@ impl Patterns {
         let bit = Set::checked_shl(1, self.patterns.len() as u32)?;
         let steps: Vec<Step> = text.split_whitespace().map(Step::parse).collect();
         if let Some(Step::OneOf(choices)) = steps.iter().find(|step| matches!(step, Step::OneOf(_))) {
-            choices.iter().for_each(|choice| self.index(choice, bit));
+            for (key, _) in &choices.plain {
+                self.by_key[usize::from(*key) % KEYS] |= bit;
+            }
+            choices.others.iter().for_each(|choice| self.index(choice, bit));
+            if !choices.others.is_empty() {
+                self.inexact |= bit;
+            }
         }
         if !matches!(steps.first(), Some(Step::LineStart)) {
             self.in_mid_line |= bit;

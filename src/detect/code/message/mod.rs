@@ -5,6 +5,7 @@
 
 mod destination;
 mod held;
+mod markup;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -13,11 +14,12 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use self::destination::{Destination, destination};
+pub(super) use self::markup::{is_error_display, shows_message};
 use super::Topic;
 use super::language::Language;
 use super::net::{Role, Signal};
 use super::pattern::Patterns;
-use super::scan::{Element, Kind, Scan};
+use super::scan::{Kind, Scan};
 use super::words::{Phrases, Words, covers, is_prose, is_sentence, merged};
 use crate::detect::data;
 
@@ -86,7 +88,7 @@ pub(super) fn find(scan: &Scan<'_>, bad_paths: &[Range<usize>], found: &mut Vec<
         }
     }
     let mut last = None;
-    for element in scan.elements.iter().filter(|element| shows_message(element)) {
+    for element in scan.elements.iter().filter(|element| shows_message(scan, element)) {
         // An element has the content of those inside it too.
         if let Some(content) =
             element.text.or(element.expression).filter(|content| last.replace(content.at) != Some(content.at))
@@ -150,7 +152,8 @@ pub(super) fn wording(text: &str) -> Wording {
     let text = &*without_placeholders(text);
     let is_progress = DATA.progress.open(text) && !text.contains(':') && !text.ends_with("failed");
     let is_question = text.ends_with('?') && !text.contains(['.', ',', '!', ':', ';']);
-    if is_progress || is_question {
+    let is_empty_state = text.starts_with("Your ") && text.contains(" is empty");
+    if is_progress || is_question || is_empty_state {
         Wording::Neutral
     } else if DATA.about_input.occur_in(text) {
         Wording::BadInput
@@ -242,63 +245,4 @@ fn is_printed(scan: &Scan<'_>, string: usize) -> bool {
 /// Markup, a Go struct tag or a style sheet.
 fn is_program_text(text: &str) -> bool {
     ["</", ":\"", ";\n", "; }"].iter().any(|mark| text.contains(mark))
-}
-
-/// True for an element whose name, class or role says that it shows errors.
-pub(super) fn is_error_display(element: &Element<'_>) -> bool {
-    let is_error = |label: &str| DATA.error_displays.has_part_of(label) && !label.contains(':');
-    let variant =
-        ["variant", "severity", "type", "status", "color"].iter().find_map(|name| element.value(name));
-    (element.is_component()
-        && DATA.error_displays.has_part_of(element.name)
-        && !element.name.ends_with("Boundary"))
-        || (element.is_component()
-            && element.name.contains("lert")
-            && matches!(variant, Some("error" | "danger" | "destructive")))
-        || element.labels().flat_map(|label| label.split(' ')).any(is_error)
-}
-
-pub(super) fn shows_message(element: &Element<'_>) -> bool {
-    if matches!(
-        element.name,
-        "button"
-            | "a"
-            | "label"
-            | "option"
-            | "th"
-            | "title"
-            | "Button"
-            | "form"
-            | "section"
-            | "dl"
-            | "table"
-            | "thead"
-            | "nav"
-    ) {
-        return false;
-    }
-    let shows_error_value = element
-        .expression
-        .is_some_and(|value| value.text.len() < 80 && DATA.error_displays.has_part_of(value.text));
-    let is_alert = element.value("role") == Some("alert");
-    match element.text.map(|text| (text.text, wording(text.text))) {
-        None => {
-            (shows_error_value && (is_alert || element.condition.is_some()))
-                || (element.expression.is_some() && is_error_display(element) && element.condition.is_some())
-                || (shows_error_value && is_error_display(element))
-        }
-        Some((text, Wording::Neutral)) => {
-            let is_warning = || {
-                is_alert || element.labels().any(|label| label.contains("warn") || label.contains("text-red"))
-            };
-            ((is_prose(text) || shows_error_value) && is_error_display(element))
-                || (element.condition.is_some() && is_warning() && objects(text))
-        }
-        Some(_) => {
-            is_alert
-                || element.condition.is_some()
-                || element.attribute("hidden").is_some()
-                || is_error_display(element)
-        }
-    }
 }

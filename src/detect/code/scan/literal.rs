@@ -109,6 +109,8 @@ impl Scanner<'_> {
         let Some(length) = length.filter(|_| !closes_block) else { return false };
         self.push(Kind::Regex, self.rest().get(..length + 2).unwrap_or_default(), self.at);
         self.at += length + 2;
+        // Its flags are no name.
+        self.take_while(|byte| byte.is_ascii_lowercase());
         true
     }
 }

@@ -30,6 +30,8 @@ pub(super) struct Token<'a> {
     pub(super) text: &'a str,
     pub(super) at: usize,
     pub(super) starts_line: bool,
+    /// Differs between most texts, so that patterns seldom compare them.
+    pub(super) key: u16,
     /// The bracket that matches this one.
     partner: Option<u32>,
     /// The innermost open bracket around this token.
@@ -110,6 +112,12 @@ impl<'a> Scan<'a> {
 }
 
 impl Token<'_> {
+    pub(super) fn key_of(text: &str) -> u16 {
+        let end = |byte: Option<&u8>| byte.copied().map_or(0, u16::from);
+        (end(text.as_bytes().first()) * 37 + end(text.as_bytes().last()) * 11)
+            .wrapping_add((text.len() as u16).wrapping_mul(101))
+    }
+
     /// True for this word or symbol, and never for a string that spells it.
     pub(super) fn is(&self, text: &str) -> bool {
         self.kind != Kind::String && is_same(self.text, text)
@@ -232,7 +240,7 @@ impl<'a> Scanner<'a> {
         }
         let (parent, starts_line) =
             (self.open_brackets.last().copied(), std::mem::take(&mut self.on_new_line));
-        self.tokens.push(Token { kind, text, at, starts_line, partner, parent });
+        self.tokens.push(Token { kind, text, at, starts_line, key: Token::key_of(text), partner, parent });
         if kind == Kind::Symbol && matches!(text, "(" | "[" | "{") {
             self.open_brackets.push(index);
         }

@@ -8,8 +8,15 @@ use super::{Kind, Language, Scan, Token};
 const MAX_WALK: usize = 256;
 
 /// Stands beyond both ends of the tokens.
-const NOTHING: Token<'static> =
-    Token { kind: Kind::Symbol, text: "", at: usize::MAX, starts_line: true, partner: None, parent: None };
+const NOTHING: Token<'static> = Token {
+    kind: Kind::Symbol,
+    text: "",
+    at: usize::MAX,
+    starts_line: true,
+    key: 0,
+    partner: None,
+    parent: None,
+};
 
 impl<'a> Scan<'a> {
     pub(crate) fn token(&self, index: usize) -> &Token<'a> {

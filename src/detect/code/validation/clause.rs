@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{DATA, origin};
 use crate::detect::code::scan::{Kind, Scan, Token};
-use crate::detect::code::words::parts;
+use crate::detect::code::words::{Words, parts};
 
 /// How deep brackets, negations and named conditions are followed.
 const MAX_DEPTH: usize = 6;
@@ -24,8 +24,8 @@ impl Clause {
             && DATA.faults.has_part_of(scan.token(self.tokens.start).text)
     }
 
-    pub(super) fn is_trimmed(&self, scan: &Scan<'_>) -> bool {
-        scan.slice(self.tokens.clone()).iter().any(|token| DATA.trims.has(token.text))
+    pub(super) fn mentions(&self, scan: &Scan<'_>, words: &Words) -> bool {
+        scan.slice(self.tokens.clone()).iter().any(|token| words.has(token.code()))
     }
 
     /// True for `suffix != ".csv"` and `from == to`, and false where a constant selects a case.
@@ -167,7 +167,10 @@ fn classify(scan: &Scan<'_>, range: Range<usize>) -> (Test, Option<bool>) {
                 || words().any(|word| DATA.blank.has(word) && !word.to_ascii_lowercase().ends_with("empty"));
             (if is_text { Test::Blank } else { Test::Empty }, Some(true))
         }
-        None if words().any(|word| DATA.forms.has(word)) => (Test::Form, Some(false)),
+        None if words().any(|word| DATA.forms.has(word)) && tokens.len() > 1 => (Test::Form, Some(false)),
+        None if tokens.len() > 2 && words().any(|word| matches!(word, "some" | "every" | "any" | "all")) => {
+            (Test::Form, None)
+        }
         None if words().any(|word| word == "nil") => (Test::Falsy, Some(true)),
         None if is_trimmed => (Test::Blank, Some(false)),
         None => truth(tokens),

@@ -5,6 +5,7 @@
 //! when the test fails (`outcome`).
 
 mod branch;
+mod check;
 mod clause;
 mod constraint;
 mod origin;
@@ -16,9 +17,10 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use self::branch::Branch;
+use self::check::Check;
 use self::clause::{Clause, Test};
 use self::origin::Origin;
-use self::outcome::Outcome;
+use self::outcome::{Outcome, Path};
 use super::net::{Role, Signal};
 use super::pattern::Patterns;
 use super::scan::Scan;
@@ -38,6 +40,9 @@ struct Data {
     flags: Words,
     consents: Words,
     faults: Words,
+    dates: Words,
+    results: Words,
+    file_tests: Words,
     internal: Words,
     counters: Words,
     holders: Words,
@@ -56,6 +61,7 @@ struct Data {
     parse_failures: Patterns,
     last_resorts: Patterns,
     fatal: Patterns,
+    error_streams: Patterns,
     regex_matches: Patterns,
     switches: Patterns,
     constraints: Patterns,
@@ -68,23 +74,25 @@ struct Data {
 static DATA: LazyLock<Data> =
     LazyLock::new(|| data::table(include_str!("../../../../detectors/validation_added.toml")));
 
-/// Marks the signals, and gives the tokens that run when input is bad.
+/// Marks the signals, and gives the tokens that run when input is bad or something has failed.
 pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) -> Vec<Range<usize>> {
     let mut bad_paths = Vec::new();
     for branch in branch::all(scan) {
-        let outcomes = [&branch.then, &branch.otherwise].map(|path| outcome::of(scan, &branch, path));
-        for clause in clause::split(scan, branch.condition.clone()) {
-            let is_then_bad = is_then_bad(scan, &branch, &clause, outcomes);
-            let (bad_path, outcome) =
-                if is_then_bad { (&branch.then, outcomes[0]) } else { (&branch.otherwise, outcomes[1]) };
-            if is_check(scan, &branch, &clause, bad_path, outcome) {
-                bad_paths.push(bad_path.clone());
+        let [then, otherwise] = [&branch.then, &branch.otherwise]
+            .map(|tokens| Path { tokens: tokens.clone(), outcome: outcome::of(scan, &branch, tokens) });
+        let clauses = clause::split(scan, branch.condition.clone());
+        // What a flag such as `verbose` switches on is no failure.
+        if clauses.iter().any(|clause| clause.test != Test::Flag) {
+            let fatal = [&then, &otherwise].into_iter().filter(|path| path.is_fatal(scan, &branch));
+            bad_paths.extend(fatal.map(|path| path.tokens.clone()));
+        }
+        for clause in clauses {
+            let is_then_bad = is_then_bad(scan, &branch, &clause, [then.outcome, otherwise.outcome]);
+            let (bad, good) = if is_then_bad { (&then, &otherwise) } else { (&otherwise, &then) };
+            if (Check { scan, branch: &branch, clause: &clause, bad, good }).is_of_input() {
+                bad_paths.push(bad.tokens.clone());
                 found.push(signal(scan, clause.tokens));
-            } else if outcome >= Outcome::Leaves {
-                if outcome >= Outcome::Fails && clause.test != Test::Flag && outcome::is_fatal(scan, bad_path)
-                {
-                    bad_paths.push(bad_path.clone());
-                }
+            } else if bad.outcome >= Outcome::Leaves {
                 found.push(signal(scan, clause.tokens).role(Role::Trace));
             }
         }
@@ -108,98 +116,6 @@ fn signal(scan: &Scan<'_>, tokens: Range<usize>) -> Signal {
         .shape(scan.shape(tokens))
 }
 
-fn is_check(
-    scan: &Scan<'_>,
-    branch: &Branch,
-    clause: &Clause,
-    bad_path: &Range<usize>,
-    outcome: Outcome,
-) -> bool {
-    use Test::{Blank, Bound, Falsy, Flag, Form, Other, Sign, Validity};
-    let test = clause.test;
-    if test == Test::Failed {
-        // `let Some(path) = args.get(1) else`
-        let lacks_input = || {
-            scan.token(clause.tokens.start + 1).is("Some")
-                && origin::of(scan, clause.tokens.clone()) == Origin::Input
-        };
-        return outcome >= Outcome::Leaves
-            && (constraint::follows_parse(scan, branch.start, clause.tokens.end, outcome) || lacks_input());
-    }
-    if test == Flag {
-        // A box that must be ticked is the one flag that can be bad.
-        return DATA.consents.has_end_of(scan.before(clause.tokens.end).text) && outcome >= Outcome::Fails;
-    }
-    // Asking a value whether it is valid, as Go's reflection does, says less than handing it to a validator.
-    let is_asked = || scan.before(clause.tokens.end - 1).is("(");
-    match (origin::of(scan, clause.tokens.clone()), outcome) {
-        // A date that must lie in the future is compared with the clock, as a cache's age is.
-        (Origin::Internal, Outcome::Rejects) if test == Bound => {
-            scan.slice(clause.tokens.clone()).iter().any(|token| token.is("now"))
-        }
-        // `ttl must be positive` is about a setting, however much its name suggests a counter.
-        (Origin::Internal, Outcome::Rejects | Outcome::Refuses) => {
-            test == Sign && outcome::names_subject(scan, bad_path, clause)
-        }
-        (Origin::Internal, _) => false,
-        (Origin::Input, _) if test == Validity => true,
-        (_, Outcome::Rejects)
-        | (Origin::Input, Outcome::Fails | Outcome::Misses | Outcome::Refuses)
-        | (Origin::Parameter, Outcome::Refuses) => true,
-        (Origin::Input, Outcome::Objects) => test != Other || clause.compares_values(scan),
-        (_, Outcome::Misses) => false,
-        (_, Outcome::Refuses) => {
-            matches!(test, Validity | Blank | Sign | Bound | Form)
-                || outcome::names_subject(scan, bad_path, clause)
-        }
-        (_, Outcome::Fails) if clause.lists_faults(scan) => true,
-        (Origin::Computed, Outcome::Fails) => test == Validity,
-        (Origin::Computed, _) => false,
-        (Origin::Parameter, Outcome::Fails) => test != Other || clause.compares_values(scan),
-        (Origin::Unseen, Outcome::Fails) => matches!(test, Validity | Blank | Sign | Bound | Form),
-        (origin, Outcome::Leaves) => is_quiet_check(scan, branch, clause, origin),
-        (Origin::Input, Outcome::Says) => {
-            matches!(test, Blank | Falsy | Sign) || (test == Bound && branch.is_range_check(scan))
-        }
-        (Origin::Input, Outcome::Continues) => {
-            is_skipped_if_bad(scan, branch, clause)
-                || (matches!(test, Sign | Bound) && outcome::corrects(scan, branch, clause))
-        }
-        (Origin::Parameter, Outcome::Continues) if test == Sign || branch.is_range_check(scan) => {
-            outcome::corrects(scan, branch, clause)
-        }
-        (_, Outcome::Says | Outcome::Objects | Outcome::Continues) => {
-            test == Validity && !is_asked() && !clause.tests_own_state(scan)
-        }
-    }
-}
-
-/// Whether a path that only returns, or blanks the result, refuses a value.
-fn is_quiet_check(scan: &Scan<'_>, branch: &Branch, clause: &Clause, origin: Origin) -> bool {
-    let is_statement = !branch.is_expression;
-    let tests_own_state = || clause.tests_own_state(scan);
-    let fits = match (clause.test, origin) {
-        (Test::Validity, _) => true,
-        (Test::Blank | Test::Falsy | Test::Sign | Test::Form, Origin::Input) => true,
-        (Test::Empty, Origin::Input) => is_statement,
-        (Test::Bound, Origin::Input) => is_statement || branch.is_range_check(scan),
-        (Test::Sign, Origin::Parameter) => true,
-        (Test::Bound, Origin::Parameter) => branch.is_range_check(scan),
-        (Test::Falsy | Test::Empty, Origin::Parameter) => is_statement,
-        (Test::Form, Origin::Parameter) => is_statement && branch.otherwise.is_empty() && !tests_own_state(),
-        (Test::Blank | Test::Sign, _) => is_statement && (!tests_own_state() || clause.is_trimmed(scan)),
-        _ => false,
-    };
-    fits && (origin == Origin::Input || !outcome::is_ordinary_exit(scan, branch))
-}
-
-/// `if (name.trim()) add(name)`. Without the trim, it is how an optional parameter is read.
-fn is_skipped_if_bad(scan: &Scan<'_>, branch: &Branch, clause: &Clause) -> bool {
-    let is_for_good_value = branch.otherwise.is_empty() && clause.bad_if == Some(false);
-    is_for_good_value
-        && (clause.test == Test::Sign || (clause.test == Test::Blank && clause.is_trimmed(scan)))
-}
-
 /// `submit.disabled = name.value === ""`, where a check sets a state and needs no branch.
 fn in_switches(scan: &Scan<'_>, found: &mut Vec<Signal>) {
     for switch in DATA.switches.matches(scan) {
@@ -219,8 +135,9 @@ fn in_switches(scan: &Scan<'_>, found: &mut Vec<Signal>) {
 /// A message that is shown, or a button that is disabled, for as long as a value is bad.
 fn in_markup(scan: &Scan<'_>, found: &mut Vec<Signal>) {
     for element in &scan.elements {
-        let shown_if = element.condition.clone().filter(|_| message::shows_message(element));
+        let shown_if = element.condition.clone().filter(|_| message::shows_message(scan, element));
         let disabled_if = element.attribute("disabled").and_then(|attribute| attribute.code.clone());
+        let is_disabled = disabled_if.is_some();
         let says_bad_input = element.text.is_some_and(|text| {
             message::wording(text.text) == message::Wording::BadInput || message::objects(text.text)
         });
@@ -234,6 +151,7 @@ fn in_markup(scan: &Scan<'_>, found: &mut Vec<Signal>) {
                 Test::Falsy | Test::Sign => {
                     origin == Origin::Input || (says_bad_input && origin != Origin::Internal)
                 }
+                Test::Bound | Test::Form if is_disabled && origin == Origin::Input => true,
                 _ => says_bad_input && origin != Origin::Internal,
             };
             if is_check {

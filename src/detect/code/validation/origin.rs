@@ -143,6 +143,10 @@ fn of_variable(scan: &Scan<'_>, index: usize, depth: usize) -> Origin {
 
 fn of_value(scan: &Scan<'_>, value: Range<usize>, depth: usize) -> Origin {
     let value = scan.bounded(value);
+    // What starts as an empty text is filled in out of sight.
+    if matches!(scan.slice(value.clone()), [only] if only.kind == Kind::String && only.text.is_empty()) {
+        return Origin::Unseen;
+    }
     let is_read = |source: Range<usize>| is_read_directly(scan, source.start);
     if DATA.sources.matches_in(scan, value.clone()).any(is_read) {
         return Origin::Input;
@@ -166,12 +170,12 @@ fn of_value(scan: &Scan<'_>, value: Range<usize>, depth: usize) -> Origin {
     if inner != Some(Origin::Internal) && DATA.parsers.occur_in(scan, value.clone()) {
         return Origin::Input;
     }
-    // Trimming a value, or reading a field of it, leaves it what it was.
+    // Trimming or splitting a value, or reading a field of it, leaves it what it was.
     let changes = |index: usize| match scan.token(index).code() {
         "(" => {
             scan.before(index).kind == Kind::Word
                 && !DATA.trims.has(scan.before(index).text)
-                && !scan.before(index).is("get")
+                && !matches!(scan.before(index).code(), "get" | "split" | "Split")
         }
         code => matches!(code, "+" | "-" | "*" | "/" | "%"),
     };

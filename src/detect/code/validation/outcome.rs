@@ -32,6 +32,55 @@ pub(super) enum Outcome {
     Rejects,
 }
 
+/// One side of a branch.
+pub(super) struct Path {
+    pub(super) tokens: Range<usize>,
+    pub(super) outcome: Outcome,
+}
+
+impl Path {
+    /// True when its message names what the clause tests, as "Please add a title" does `!title`.
+    pub(super) fn names_subject(&self, scan: &Scan<'_>, clause: &Clause) -> bool {
+        let names = scan.slice(clause.tokens.clone()).iter().filter(|token| token.kind == Kind::Word);
+        let subjects: Vec<&str> =
+            names.map(|name| last_part(name.text)).filter(|name| name.len() > 2).take(8).collect();
+        self.texts(scan)
+            .flat_map(parts)
+            .any(|word| subjects.iter().any(|subject| word.eq_ignore_ascii_case(subject)))
+    }
+
+    /// True when it has a message, and one that does not say that something went wrong.
+    pub(super) fn blames_no_failure(&self, scan: &Scan<'_>) -> bool {
+        let mut messages = self.texts(scan).filter(|text| is_prose(text));
+        messages
+            .next()
+            .is_some_and(|text| message::wording(text) != Wording::Failure && !text.starts_with("No "))
+    }
+
+    /// True when it ends the program or logs an error, so that whatever it says is about a failure.
+    pub(super) fn is_fatal(&self, scan: &Scan<'_>, branch: &Branch) -> bool {
+        // The error stream carries notices too.
+        let complains = || {
+            DATA.error_streams.occur_in(scan, self.tokens.clone())
+                && (scan.slice(self.tokens.clone()).iter().any(|token| token.is("return"))
+                    || scan
+                        .slice(branch.condition.clone())
+                        .iter()
+                        .any(|token| DATA.results.has(token.code())))
+        };
+        self.outcome >= Outcome::Says
+            && self.tokens.len() <= MAX_REFUSAL_TOKENS
+            && (DATA.fatal.occur_in(scan, self.tokens.clone()) || complains())
+    }
+
+    fn texts<'s>(&self, scan: &'s Scan<'_>) -> impl Iterator<Item = &'s str> {
+        scan.slice(self.tokens.clone())
+            .iter()
+            .filter(|token| token.kind == Kind::String)
+            .map(|token| token.text)
+    }
+}
+
 pub(super) fn of(scan: &Scan<'_>, branch: &Branch, path: &Range<usize>) -> Outcome {
     let outcome = of_tokens(scan, path.clone());
     if matches!(scan.token(branch.start).code(), "assert" | "ensure") && !path.is_empty() {
@@ -126,6 +175,13 @@ fn of_token(scan: &Scan<'_>, index: usize) -> Outcome {
             }
             Wording::Neutral => Outcome::Continues,
         },
+        Kind::Word
+            if matches!(token.text, "valid" | "isValid" | "ok" | "success")
+                && matches!(next.code(), ":" | "=")
+                && matches!(scan.token(index + 2).code(), "false" | "False") =>
+        {
+            if token.text.ends_with("alid") { Outcome::Rejects } else { Outcome::Fails }
+        }
         Kind::Word if clears(scan, index) => Outcome::Continues,
         Kind::Word if token.text.len() > 7 && DATA.missing.occur_in(token.text) => Outcome::Misses,
         Kind::Word if DATA.rejections.has_part_of(token.text) => Outcome::Rejects,
@@ -184,26 +240,12 @@ fn is_nothing(scan: &Scan<'_>, index: usize) -> bool {
 /// True when the path gives the tested variable another value, as in `if (count < 1) count = 1`.
 pub(super) fn corrects(scan: &Scan<'_>, branch: &Branch, clause: &Clause) -> bool {
     let name = scan.token(clause.tokens.start);
-    branch.then.len() < 8
+    // `if size == 0` gives a default to what was left out.
+    !scan.texts(clause.tokens.clone()).contains(&"==")
+        && branch.then.len() < 8
         && name.kind == Kind::Word
         && scan.token(branch.then.start).is(name.text)
         && scan.slice(branch.then.clone()).iter().any(|token| token.is("="))
-}
-
-/// True when the path's message names what the clause tests, as "Please add a title" does `!title`.
-pub(super) fn names_subject(scan: &Scan<'_>, path: &Range<usize>, clause: &Clause) -> bool {
-    let names = scan.slice(clause.tokens.clone()).iter().filter(|token| token.kind == Kind::Word);
-    let subjects: Vec<&str> =
-        names.map(|name| last_part(name.text)).filter(|name| name.len() > 2).take(8).collect();
-    let is_subject = |word: &str| subjects.iter().any(|subject| word.eq_ignore_ascii_case(subject));
-    scan.slice(path.clone())
-        .iter()
-        .any(|token| token.kind == Kind::String && parts(token.text).any(is_subject))
-}
-
-/// True when the path ends the program or logs an error, so that whatever it says is about a failure.
-pub(super) fn is_fatal(scan: &Scan<'_>, path: &Range<usize>) -> bool {
-    DATA.fatal.occur_in(scan, path.start..path.end.min(path.start + MAX_REFUSAL_TOKENS))
 }
 
 /// True where an early return is an answer like any other: in a comparison, or as the base case of a recursion.
