@@ -189,8 +189,9 @@ impl Choice {
             (Self::Starts(start), Kind::Word) => token.text.starts_with(start),
             (Self::Ends(end), Kind::Word) => token.text.ends_with(end),
             (Self::LastPart(part), Kind::Word) => {
-                let end = token.text.len().checked_sub(part.len()).and_then(|start| token.text.get(start..));
-                end.is_some_and(|end| end.eq_ignore_ascii_case(part))
+                let mut pairs = token.text.bytes().rev().zip(part.bytes().rev());
+                token.text.len() >= part.len()
+                    && pairs.all(|(one, other)| one.eq_ignore_ascii_case(&other))
                     && last_part(token.text).len() == part.len()
             }
             _ => false,

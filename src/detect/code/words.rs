@@ -145,12 +145,14 @@ pub(super) fn is_sentence(text: &str) -> bool {
 /// A script that has no spaces has as many words as are asked for.
 fn has_words(text: &str, least: usize) -> bool {
     let is_word = |piece: &&str| {
-        let word = piece.trim_end_matches("\\n").trim_matches(|c: char| ".,:;!?()'\"…".contains(c));
+        let word = piece.strip_suffix("\\n").unwrap_or(piece);
+        let word = word
+            .trim_matches(|c| matches!(c, '.' | ',' | ':' | ';' | '!' | '?' | '(' | ')' | '\'' | '"' | '…'));
         !word.is_empty() && word.chars().all(|c| c.is_alphabetic() || c == '\'' || c == '’')
     };
-    let has_more = text.trim_start().contains(' ');
+    let has_more = text.trim_start().bytes().any(|byte| byte == b' ');
     (has_more && text.split_whitespace().take(12).filter(is_word).count() >= least)
-        || text.chars().take(40).any(|c| c >= '\u{3040}' && c.is_alphabetic())
+        || (!text.is_ascii() && text.chars().take(40).any(|c| c >= '\u{3040}' && c.is_alphabetic()))
 }
 
 /// Whether a position lies in one of some ranges, which are in order and apart.

@@ -244,5 +244,6 @@ fn is_printed(scan: &Scan<'_>, string: usize) -> bool {
 
 /// Markup, a Go struct tag or a style sheet.
 fn is_program_text(text: &str) -> bool {
-    ["</", ":\"", ";\n", "; }"].iter().any(|mark| text.contains(mark))
+    text.as_bytes().windows(2).any(|pair| matches!(pair, b"</" | b":\"" | b";\n"))
+        || (text.contains(';') && text.contains("; }"))
 }

@@ -114,6 +114,7 @@ impl Check<'_> {
             (Validity, _) | (Blank | Falsy | Sign | Form, Origin::Input) | (Sign, Origin::Parameter) => true,
             (Empty, Origin::Input) | (Falsy | Empty, Origin::Parameter) => is_statement,
             (Bound, Origin::Input) => is_statement || branch.is_range_check(scan),
+            (Other, Origin::Input) => clause.compares_values(scan) && self.bad.blames_no_failure(scan),
             (Bound, Origin::Parameter) => branch.is_range_check(scan),
             (Form, Origin::Parameter) => {
                 is_statement && branch.otherwise.is_empty() && !clause.tests_own_state(scan)
