@@ -14,6 +14,13 @@ const SCRIPT_EXTENSIONS: [&str; 14] =
 ///
 /// Linters, type checkers and builds give `None`.
 pub(crate) fn recognise(program: &str, args: &[&str]) -> Option<Start> {
+    // Python also takes the module in the same word as its flag, as in `-mpytest`.
+    if let [first, rest @ ..] = args
+        && program.starts_with("python")
+        && let Some(module) = first.strip_prefix("-m").filter(|module| !module.is_empty())
+    {
+        return recognise(program, &[&["-m", module], rest].concat());
+    }
     known_program(program, args, 0).unwrap_or_else(|| {
         let has_extension = program.rsplit_once('.').is_some_and(|(_, end)| SCRIPT_EXTENSIONS.contains(&end));
         // `test` is the shell's own comparison.
