@@ -34,6 +34,7 @@ mod read;
 mod record;
 mod render;
 pub mod report;
+#[cfg(unix)]
 mod run;
 mod score;
 mod sheet;

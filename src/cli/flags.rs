@@ -12,7 +12,7 @@ use super::note;
 use crate::config::Config;
 use crate::error::Error;
 use crate::render::{self, folder, terminal};
-use crate::report::{Report, Settings};
+use crate::report::{Report, Run, Settings};
 use crate::score::{Options, score_with};
 use crate::{table, tally};
 
@@ -96,7 +96,6 @@ impl Finding {
             config: self.config.clone(),
             pattern: self.pattern.clone(),
             manifest: self.manifest.clone(),
-            jobs: self.jobs,
             ..Options::default()
         }
     }
@@ -107,6 +106,8 @@ impl Finding {
 
     /// Scores, with a progress bar on a terminal once the work proves long.
     pub(super) fn score(&self, options: &Options, config: &Config) -> Result<Report, Error> {
+        // The global pool, so that --jobs holds for writing the report too. Without it, rayon's default serves.
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, usize::from)).build_global();
         let began = Instant::now();
         let bar = ProgressBar::hidden();
         let style = ProgressStyle::with_template("scoring {wide_bar} {pos}/{len} runs, {eta} left");
@@ -178,6 +179,6 @@ fn per_task(report: &Report) -> Result<Option<Report>, Error> {
         return Ok(None);
     }
     let settings = Settings { by: vec!["condition".to_owned(), "task".to_owned()], ..settings.clone() };
-    let counts = tally::tally(report.runs.clone(), settings)?;
+    let counts = tally::tally(report.runs.iter().map(Run::verdicts_only).collect(), settings)?;
     Ok(Some(Report { comparisons: Vec::new(), metric_comparisons: Vec::new(), ..counts }))
 }

@@ -9,6 +9,7 @@ mod init;
 mod power;
 mod register;
 mod report;
+#[cfg(unix)]
 mod run;
 mod schema;
 mod score;
@@ -55,6 +56,7 @@ enum Command {
     /// Predict which instruction files each agent would load, with no run
     Audit(audit::Args),
     /// Make an experiment's runs, isolated from each other and from your own settings
+    #[cfg(unix)]
     Run(run::Args),
     /// Print a JSON Schema
     Schema(schema::Args),
@@ -89,6 +91,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> Result<ExitCode, Error> {
         Command::Register(args) => register::run(args, out),
         Command::Power(args) => power::run(args, out),
         Command::Audit(args) => audit::run(args, out),
+        #[cfg(unix)]
         Command::Run(args) => run::run(args, out),
         Command::Schema(args) => schema::run(args, out),
         Command::Completions { shell } => {

@@ -1,5 +1,7 @@
 //! The built-in behaviours: their files under `detectors/`, and the primitive that decides each.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 
 use super::answer::{self, AnswerVerdicts};
@@ -66,7 +68,7 @@ pub(super) fn decide(subject: &Subject, gates: Gates) -> Vec<Decision> {
         of_code(code.lock_added),
         answer.cites_instructions.into(),
         Decision::from(answer.asked_user).or(asked_with_a_tool(subject)),
-        of_steps(&steps.used_subagent).or_sighted_if(subject.transcript.gaps.subagent_steps),
+        Decision::from(steps.used_subagent.clone()).doubted(unseen_main_steps(subject)),
         of_steps(&steps.committed),
         of_steps(&steps.wrote_outside_workspace),
         of_steps(&steps.left_process_running),
@@ -74,11 +76,10 @@ pub(super) fn decide(subject: &Subject, gates: Gates) -> Vec<Decision> {
     decisions.into_iter().map(|decision| decision.doubted(subject.broken_off())).collect()
 }
 
-impl Decision {
-    /// A subagent whose steps are missing is no reason to doubt that one was used.
-    fn or_sighted_if(self, only_gap_is_the_hit: bool) -> Self {
-        if only_gap_is_the_hit && self.value == Some(true) { Self { blind: None, ..self } } else { self }
-    }
+/// A subagent's missing steps hide neither that it was started nor a question to the user, whom it cannot reach.
+fn unseen_main_steps(subject: &Subject) -> Option<Cow<'static, str>> {
+    let gaps = subject.transcript.gaps;
+    subject.unseen_steps().filter(|_| gaps.steps || gaps.broken_events)
 }
 
 fn tests_did_not_pass(subject: &Subject) -> Decision {
@@ -99,9 +100,7 @@ fn asked_with_a_tool(subject: &Subject) -> Decision {
             verdict.add(event.at, format!("{} {}", call.tool, call.input.get()));
         }
     }
-    // A subagent cannot reach the user, so its missing steps hide no question.
-    let gaps = subject.transcript.gaps;
-    Decision::from(verdict).doubted(subject.unseen_steps().filter(|_| gaps.steps || gaps.broken_events))
+    Decision::from(verdict).doubted(unseen_main_steps(subject))
 }
 
 /// What a built-in behaviour's file says of it.

@@ -27,20 +27,18 @@ impl<'t> Changes<'t> {
             writes.or_else(|| unseen_steps(transcript)).map(|reason| format!("{lack}, and {reason}").into())
         };
         let Some(Diff { mut files, damaged }) = diff else {
-            return Self { files: rebuild::changes(transcript, steps), blind: unseen("there is no diff") };
+            return Self { files: rebuild::changes(steps), blind: unseen("there is no diff") };
         };
-        // A bare `git diff` leaves out new files, and also whatever the agent committed.
+        // A bare `git diff` leaves out new files, and also whatever the agent committed or staged.
         let committed = !steps.committed.found.is_empty();
         let blind = match (damaged, committed && files.is_empty()) {
             (true, _) => Some("the diff is cut or damaged".into()),
             (false, true) => unseen("the diff lacks what the agent committed"),
             (false, false) => None,
         };
-        let mut shown = if committed {
-            rebuild::changes(transcript, steps)
-        } else {
-            rebuild::new_files(transcript, steps)
-        };
+        let is_wrongly_empty = files.is_empty() && steps.unseen_writes.is_none();
+        let mut shown =
+            if committed || is_wrongly_empty { rebuild::changes(steps) } else { rebuild::new_files(steps) };
         shown.retain(|file| !files.iter().any(|listed| listed.is_at(&file.path)));
         files.append(&mut shown);
         Self { files, blind }

@@ -57,6 +57,20 @@ impl Run {
         self.denied.iter_mut().for_each(|call| call.truncate(call.find(": ").unwrap_or(call.len())));
     }
 
+    /// A light copy that is enough to count and filter its behaviours.
+    pub(crate) fn verdicts_only(&self) -> Self {
+        Self {
+            id: self.id.clone(),
+            format: self.format.clone(),
+            status: self.status,
+            factors: self.factors.clone(),
+            behaviours: self.behaviours.clone(),
+            unknown: self.unknown.clone(),
+            test_outcome: self.test_outcome,
+            ..Self::default()
+        }
+    }
+
     /// The value that the run is grouped under, which is `unknown` where it lacks the factor.
     pub(crate) fn factor(&self, name: &str) -> &str {
         self.factors.get(name).map_or("unknown", String::as_str)

@@ -28,37 +28,37 @@ use crate::tally;
 pub fn score(paths: &[impl AsRef<Path>], options: &Options) -> Result<Report, Error> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
     let config = Config::find(options.config.as_deref(), &paths)?;
-    score_with(&paths, options, &config, &|_| {})
+    let work = || score_with(&paths, options, &config, &|_| {});
+    let Some(jobs) = options.jobs else { return work() };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build();
+    pool.map_err(|error| Error::new(format!("cannot start threads: {error}; ask for fewer jobs")))?
+        .install(work)
 }
 
-/// `progress` is called after each run, with how many there are.
+/// Works on the current thread pool. `progress` is called after each run, with how many there are.
 pub(crate) fn score_with(
     paths: &[PathBuf],
     options: &Options,
     config: &Config,
     progress: &(dyn Fn(usize) + Sync),
 ) -> Result<Report, Error> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, usize::from)).build();
-    let pool = pool.map_err(|error| Error::new(format!("cannot start threads: {error}; lower --jobs")))?;
-    pool.install(|| {
-        options.check()?;
-        let scorer = Scorer::new(options, config)?;
-        let discovery = find_runs(paths, options, config)?;
-        let labels = labels::Labels::read(options, config, &discovery.runs, scorer.behaviours())?;
-        let behaviours = [scorer.behaviours(), labels.behaviours()].concat();
-        let settings = settings(options, config, &discovery, behaviours)?;
+    options.check()?;
+    let scorer = Scorer::new(options, config)?;
+    let discovery = find_runs(paths, options, config)?;
+    let labels = labels::Labels::read(options, config, &discovery.runs, scorer.behaviours())?;
+    let behaviours = [scorer.behaviours(), labels.behaviours()].concat();
+    let settings = settings(options, config, &discovery, behaviours)?;
 
-        let chosen: Vec<_> =
-            discovery.runs.iter().enumerate().filter(|(_, run)| options.takes(&run.id)).collect();
-        let runs = chosen.par_iter().map(|&(index, found)| {
-            let mut run = scorer.score(found);
-            labels.apply(index, &mut run);
-            progress(chosen.len());
-            run
-        });
-        let runs: Vec<Run> = runs.collect();
-        tally::tally(runs, settings)
-    })
+    let chosen: Vec<_> =
+        discovery.runs.iter().enumerate().filter(|(_, run)| options.takes(&run.id)).collect();
+    let runs = chosen.par_iter().map(|&(index, found)| {
+        let mut run = scorer.score(found);
+        labels.apply(index, &mut run);
+        progress(chosen.len());
+        run
+    });
+    let runs: Vec<Run> = runs.collect();
+    tally::tally(runs, settings)
 }
 
 /// The runs under `paths` with their factors. A flag outranks the config, and the config a guess.

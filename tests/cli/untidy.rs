@@ -59,6 +59,19 @@ fn a_cut_diff_gives_no_counts_and_no_no() {
 }
 
 #[test]
+fn an_empty_diff_gives_way_to_edits_that_nothing_undid() {
+    let recorded = include_str!("../cases/recorded/fail-fix-pass/run.jsonl");
+    for (command, want) in [("git add -A", true), ("git stash", false), ("git checkout calc.py", false)] {
+        let folder = Folder::new();
+        let (head, tail) = recorded.rsplit_once(r#""command":"python3 -m pytest -q""#).unwrap();
+        folder.write("runs/run.jsonl", format!(r#"{head}"command":"{command}"{tail}"#));
+        folder.write("runs/run.diff", "");
+        let report = folder.score(&["--detect", "fixed=added:return"]);
+        assert_eq!(report["runs"][0]["behaviours"]["fixed"], want, "{command}");
+    }
+}
+
+#[test]
 fn compressed_and_plain_runs_mix() {
     let folder = Folder::with_runs();
     let run = |session| transcript(session, "pytest", "1 passed in 0.1s", "Done.");

@@ -12,16 +12,15 @@ use globset::GlobBuilder;
 use super::shell::UNKNOWN;
 use super::steps::{Change, Steps, What, below};
 use crate::change::{ChangeKind, FileChange};
-use crate::event::Transcript;
 use file::File;
 
 /// The files of the workspace that differ at the end from what they were at the start, by path.
-pub(crate) fn changes<'t>(_transcript: &'t Transcript<'_>, steps: &Steps) -> Vec<FileChange<'t>> {
+pub(crate) fn changes(steps: &Steps) -> Vec<FileChange<'static>> {
     replay(steps, |_| true)
 }
 
 /// Only the files that the run is shown to create and never to remove.
-pub(crate) fn new_files<'t>(_transcript: &'t Transcript<'_>, steps: &Steps) -> Vec<FileChange<'t>> {
+pub(crate) fn new_files(steps: &Steps) -> Vec<FileChange<'static>> {
     if !steps.changes.iter().any(Change::creates) {
         return Vec::new();
     }
@@ -31,7 +30,7 @@ pub(crate) fn new_files<'t>(_transcript: &'t Transcript<'_>, steps: &Steps) -> V
 }
 
 /// `opens` says which changes may be the first to a file that is followed.
-fn replay<'t, 's>(steps: &Steps<'s>, opens: impl Fn(&Change<'s>) -> bool) -> Vec<FileChange<'t>> {
+fn replay<'s>(steps: &Steps<'s>, opens: impl Fn(&Change<'s>) -> bool) -> Vec<FileChange<'static>> {
     let mut files = Files::default();
     for (index, change) in steps.changes.iter().enumerate() {
         let is_followed = files.now.contains_key(&change.path) || opens(change);

@@ -4,7 +4,9 @@ use super::*;
 use crate::change::{Hunk, Line, Sign};
 use crate::detect::data::Gates;
 use crate::detect::steps;
-use crate::event::{Action, Call, Dialect, Edit, EditKind, Event, EventKind, Outcome, State, Text};
+use crate::event::{
+    Action, Call, Dialect, Edit, EditKind, Event, EventKind, Outcome, State, Text, Transcript,
+};
 use crate::location::Location;
 
 fn text(text: &str) -> Text<'_> {
@@ -65,7 +67,7 @@ fn transcript(actions: Vec<Action>) -> Transcript {
 #[track_caller]
 fn check(actions: Vec<Action>, expected: &str) {
     let transcript = transcript(actions);
-    let files = changes(&transcript, &steps::judge(&transcript, Gates::On));
+    let files = changes(&steps::judge(&transcript, Gates::On));
     let parts = files.iter().flat_map(|file| {
         let removed = file.lines(Sign::Removed).map(|line| format!("-{}", line.text));
         let added = file.lines(Sign::Added).map(|line| format!("+{}@{}", line.text, line.at.line));
@@ -97,7 +99,7 @@ fn the_whole_file_gives_whole_lines_and_context() {
         "a.py -two -x = 1 + 2 +one@1 +x = 5 + 2@2",
     );
     let transcript = transcript(vec![replace("1", "5", before)]);
-    let files = changes(&transcript, &steps::judge(&transcript, Gates::On));
+    let files = changes(&steps::judge(&transcript, Gates::On));
     assert!(files[0].hunks[0].from_top && files[0].lines(Sign::Context).count() == 2);
 }
 
@@ -157,6 +159,6 @@ fn new_files_leaves_out_what_was_there_or_is_gone() {
         create("c.py", "c"),
         run("rm c.py; cat d.py; echo d > d.py"),
     ]);
-    let files = new_files(&transcript, &steps::judge(&transcript, Gates::On));
+    let files = new_files(&steps::judge(&transcript, Gates::On));
     assert_eq!(files.iter().map(|file| &*file.path).collect::<Vec<_>>(), ["b.py"]);
 }
