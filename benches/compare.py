@@ -56,10 +56,17 @@ class Bench:
     work: Path
     repeats: int
 
-    def time(self, command: Command, *, prints_own_time: bool = False) -> Timing:
-        """The median of the repeats, after one run that fills the page cache."""
-        runs = [once(command, prints_own_time=prints_own_time) for _ in range(self.repeats + 1)][1:]
-        return Timing(statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs))
+    def time(self, *commands: Command, prints_own_time: Command | None = None) -> list[Timing]:
+        """Each command's median over the rounds. They take turns, so that a busy spell slows them alike."""
+        rounds = [
+            [once(command, prints_own_time=command == prints_own_time) for command in commands]
+            for _ in range(self.repeats + 1)
+        ]
+        # The first round only fills the page cache.
+        return [
+            Timing(statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs))
+            for runs in zip(*rounds[1:], strict=True)
+        ]
 
     def score(self, path: Path, *flags: str) -> Command:
         return [self.binary, "score", path, "--format", "json", *flags]
@@ -72,22 +79,22 @@ class Bench:
         return folder
 
     def against_peers(self, title: str, folder: Path, *, with_start: bool = False) -> Row:
-        ours = self.time(self.score(folder))
         query: Command = [sys.executable, ROOT / "benches" / "peer_duckdb.py", folder]
-        duckdb = self.time(query, prints_own_time=not with_start)
-        ripgrep = self.time(["rg", "-c", "--no-ignore", "pytest", folder])
+        search: Command = ["rg", "-c", "--no-ignore", "pytest", folder]
+        timed = self.time(self.score(folder), query, search, prints_own_time=None if with_start else query)
+        ours, duckdb, ripgrep = timed
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
         result = f"{duckdb.seconds / ours.seconds:.1f}x DuckDB's speed"
         return f"{title} ({size / 1e6:.0f} MB)", str(ours), str(duckdb), str(ripgrep), result
 
     def scaling(self) -> Row:
-        few, many = (self.time(self.score(self.corpus("small", SAMPLES, runs))) for runs in (10_000, 100_000))
+        few, many = self.time(*(self.score(self.corpus("small", SAMPLES, runs)) for runs in (10_000, 100_000)))
         per_run = (many.peak_bytes - few.peak_bytes) / 90_000 / 1000
         result = f"{many.seconds / few.seconds:.1f}x the time of 10,000; {many.peak_bytes / MIB:.0f} MiB"
         return "100,000 small runs", str(many), "", "", f"{result}, {per_run:.1f} KB more a run"
 
     def one_transcript(self) -> Row:
-        small, large = (self.time(self.score(self.long_transcript(megabytes))) for megabytes in (50, 500))
+        small, large = self.time(*(self.score(self.long_transcript(megabytes)) for megabytes in (50, 500)))
         result = f"{large.seconds / small.seconds:.1f}x the time of 50 MB; {large.peak_bytes / 500e6:.2f}x its size"
         return "One transcript of 500 MB", str(large), "", "", f"{result} in memory"
 
@@ -106,7 +113,7 @@ class Bench:
 
     def threads(self, title: str, folder: Path) -> Row:
         commands = [self.score(folder, "--jobs", jobs) for jobs in ("1", "2")]
-        one, two = (self.time(command) for command in commands)
+        one, two = self.time(*commands)
         first, second = (subprocess.run(command, capture_output=True, check=True).stdout for command in commands)
         same = "the same bytes" if first == second and json.loads(first)["runs"] else "DIFFERENT BYTES"
         return f"`--jobs 2`, {title}", str(two), "", "", f"{one.seconds / two.seconds:.2f}x `--jobs 1`, {same}"

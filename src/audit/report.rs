@@ -3,13 +3,13 @@
 
 use std::path::PathBuf;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Agent;
 
 /// Which instruction files reach each agent, and why the rest do not.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Report {
     /// The version of this layout.
     pub(crate) schema: u32,
@@ -37,7 +37,8 @@ impl Report {
 }
 
 /// What one agent receives when it starts in one folder.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Prediction {
     pub(crate) agent: Agent,
     /// Null if the agent's rules are not known by version.
@@ -56,7 +57,8 @@ pub(crate) struct Prediction {
 }
 
 /// What the rules behind a prediction rest on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Basis {
     /// Requests that this version of the client sent.
@@ -70,7 +72,8 @@ pub(crate) enum Basis {
 }
 
 /// An estimate: characters / 4, as for plain prose, to characters / 2.1, as for dense technical Markdown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct TokenRange {
     pub(crate) low: u64,
     pub(crate) high: u64,
@@ -83,7 +86,8 @@ impl TokenRange {
 }
 
 /// The start-up context from one source.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct SourceTotal {
     pub(crate) source: Source,
     pub(crate) delivered_bytes: u64,
@@ -91,7 +95,8 @@ pub(crate) struct SourceTotal {
 }
 
 /// Where a file comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Source {
     Repository,
@@ -103,7 +108,8 @@ pub(crate) enum Source {
 }
 
 /// What becomes of one file.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct FileDelivery {
     pub(crate) path: String,
     /// The size on disk, through any link. Null for a URL.
@@ -116,7 +122,8 @@ pub(crate) struct FileDelivery {
 }
 
 /// Whether a file arrives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum State {
     Loaded,
@@ -129,7 +136,8 @@ pub(crate) enum State {
 }
 
 /// A fault or a risk in the instruction files.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Finding {
     pub(crate) code: Code,
     pub(crate) severity: Severity,
@@ -162,7 +170,8 @@ impl Finding {
 }
 
 /// An error makes the command exit with 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Severity {
     Error,
@@ -171,7 +180,8 @@ pub(crate) enum Severity {
 }
 
 /// The kind of a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Code {
     Cut,
@@ -200,7 +210,8 @@ pub(crate) enum Code {
 }
 
 /// The start of a real run, which shows what no file reveals.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Measured {
     pub(crate) transcript: String,
     pub(crate) client: Option<String>,
@@ -216,7 +227,8 @@ pub(crate) struct Measured {
 }
 
 /// One proposed change.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Change {
     /// For `--only`. It changes when one of the files does.
     pub(crate) id: String,
@@ -228,7 +240,8 @@ pub(crate) struct Change {
 }
 
 /// How much a change may alter what agents do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Risk {
     Low,
@@ -237,7 +250,8 @@ pub(crate) enum Risk {
 }
 
 /// When `--apply` makes a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Approval {
     /// Unless `--only` leaves it out.
@@ -249,7 +263,8 @@ pub(crate) enum Approval {
 }
 
 /// A file as the plan saw it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Fingerprint {
     pub(crate) path: String,
     /// Null if the file does not exist yet.
@@ -257,7 +272,8 @@ pub(crate) struct Fingerprint {
 }
 
 /// The changes that were made, and the audit before them.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Applied {
     /// Null if there was nothing to change.
     pub(crate) branch: Option<String>,

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How `runtally run` makes the runs.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RunSettings {
     /// The folder that is copied afresh for each run.
@@ -39,7 +39,8 @@ pub(crate) struct RunSettings {
 }
 
 /// A command, in either form.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "`verify` is a command line, or a list of a program and its arguments")]
 pub(crate) enum Verify {
     /// A command line. One that needs a shell goes to `sh -c`.
@@ -63,7 +64,8 @@ impl Verify {
 }
 
 /// What the agent is asked to do.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Task {
     /// The prompt.
@@ -71,7 +73,8 @@ pub(crate) struct Task {
 }
 
 /// One set-up. Its serialised form is hashed for the lock, so a new key must be skipped when empty.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Condition {
     /// Files to put into the project: the path there, and the file to copy.

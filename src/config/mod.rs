@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
@@ -23,7 +22,8 @@ pub(crate) const FILE_NAME: &str = "experiment.toml";
 const SCHEMA: u32 = 1;
 
 /// An experiment. Paths are relative to the file.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     /// The format version, which is 1 when left out.
@@ -63,7 +63,8 @@ pub(crate) struct Config {
 }
 
 /// A bound on how often a behaviour occurs.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Expectation {
     /// The behaviour's name.
@@ -78,7 +79,8 @@ pub(crate) struct Expectation {
 }
 
 /// A value that is compared as text, however it is typed.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "expected a string, a whole number, true or false")]
 pub(crate) enum Scalar {
     Text(String),

@@ -1,6 +1,5 @@
 //! A behaviour as a user writes it.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::one_or_many;
@@ -8,7 +7,8 @@ use crate::error::{Error, suggest};
 
 /// A behaviour of your own. It is true when every part that is given holds.
 // The serialised form is hashed for the lock, so a new key must be skipped when empty.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Rule {
     /// When it is true, in one line.
@@ -44,7 +44,8 @@ pub(crate) struct Rule {
 }
 
 /// A part of a run that a rule can search.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Place {
     /// Lines that the change adds.
@@ -111,7 +112,8 @@ impl Rule {
 }
 
 /// A small complete run in `/home/dev/app`, and the verdict that it must get.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Example {
     /// What it shows.
@@ -136,7 +138,8 @@ pub(crate) struct Example {
 }
 
 /// One tool call of an example.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Step {
     /// A shell command.
@@ -164,7 +167,8 @@ pub(crate) struct Step {
 }
 
 /// How a call of an example ended.
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum StepState {
     #[default]
@@ -176,14 +180,16 @@ pub(crate) enum StepState {
 }
 
 /// A value, or the word `unknown`.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "expected a value or \"unknown\"")]
 pub(crate) enum OrUnknown<T> {
     Known(T),
     Unknown(Unknown),
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Unknown {
     Unknown,

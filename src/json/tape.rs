@@ -126,6 +126,12 @@ impl Cursor<'_> {
         }
     }
 
+    /// As `peek() == byte`, and quicker in compact JSON.
+    #[inline(always)]
+    fn is_at(&mut self, byte: u8) -> bool {
+        self.bytes.get(self.at) == Some(&byte) || self.peek() == byte
+    }
+
     /// The byte that [`Self::peek`] would give after the one at the cursor.
     pub(super) fn peek_second(mut self) -> u8 {
         self.at += 1;
@@ -134,13 +140,13 @@ impl Cursor<'_> {
 
     #[inline(always)]
     fn key(&mut self) -> Result<(u32, u32), Stop> {
-        if self.peek() != b'"' {
+        if !self.is_at(b'"') {
             return Err(Stop::Broken);
         }
         let start = self.at + 1;
         self.string()?;
         let len = self.at - 1 - start;
-        if self.peek() != b':' {
+        if !self.is_at(b':') {
             return Err(Stop::Broken);
         }
         self.at += 1;

@@ -38,7 +38,15 @@ impl<'a, 't> Value<'a, 't> {
 
     /// The first of these members that is there.
     pub(crate) fn any(self, keys: &[&str]) -> Self {
-        keys.iter().map(|key| self.get(key)).find(|value| value.exists()).unwrap_or_default()
+        // Most objects have none of them, which the lengths of their names often show in one pass.
+        let bit = |len: usize| 1_u64 << (len % 64);
+        let (mut lengths, mut at) = (0, 1);
+        while let Some(node) = self.nodes.get(at) {
+            lengths |= bit(node.key_len as usize);
+            at += node.size as usize;
+        }
+        let possible = keys.iter().filter(|key| lengths & bit(key.len()) != 0);
+        possible.map(|key| self.get(key)).find(|value| value.exists()).unwrap_or_default()
     }
 
     /// This value or, if it is missing, the other.

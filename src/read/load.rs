@@ -1,6 +1,6 @@
 //! Turns a file's bytes into text: unpacks them, settles their encoding, and holds them to the size limits.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
@@ -14,7 +14,7 @@ pub(super) const MAX_LINE_BYTES: usize = 256 << 20;
 /// Anything larger is measured before it is kept, so that a refusal costs little memory.
 const KEPT_UNMEASURED: usize = 64 << 20;
 
-/// The text of a transcript or a diff. A pipe or a device is refused without being opened.
+/// The text of a transcript or a diff. A pipe or a device is refused without being read.
 pub(crate) fn load(path: &Path) -> Result<String, ReadError> {
     let (mut file, len) = open(path)?;
     if len > MAX_FILE_BYTES {
@@ -24,7 +24,9 @@ pub(crate) fn load(path: &Path) -> Result<String, ReadError> {
         measure(&mut file)?;
         file.rewind()?;
     }
-    decode(read_up_to(file, len, len)?)
+    // With few sizes of buffer, the allocator hands back one that is still in the processor's cache.
+    let capacity = [32 << 10, 480 << 10].into_iter().find(|&size| len <= size).unwrap_or(len);
+    decode(read_up_to(file, len, capacity)?)
 }
 
 /// The text in `bytes`. Of a compressed stream that is cut, this is what comes before the cut.
@@ -58,12 +60,16 @@ pub(super) fn head(path: &Path, len: usize) -> Result<(String, bool), ReadError>
 }
 
 fn open(path: &Path) -> Result<(File, usize), ReadError> {
-    // Opening a named pipe would wait for a writer.
-    let metadata = fs::metadata(path)?;
+    let mut options = File::options();
+    // A plain open of a named pipe would wait for a writer.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
+    let file = options.read(true).open(path)?;
+    let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(ReadError::NotAFile);
     }
-    Ok((File::open(path)?, usize::try_from(metadata.len()).unwrap_or(usize::MAX)))
+    Ok((file, usize::try_from(metadata.len()).unwrap_or(usize::MAX)))
 }
 
 fn read_up_to(reader: impl Read, len: usize, capacity: usize) -> io::Result<Vec<u8>> {

@@ -19,9 +19,15 @@ pub(super) struct Usage {
 
 impl Usage {
     /// From the members that hold the input, the cache reads, the cache writes and the output.
-    pub(super) fn read(value: Value<'_, '_>, keys: [&str; 4]) -> Self {
-        let [input, cache_read, cache_write, output] = keys.map(|key| value.get(key).count());
-        Self { input, cache_read, cache_write, output, cost_usd: None }
+    #[inline(always)]
+    pub(super) fn read(value: Value<'_, '_>, [input, cache_read, cache_write, output]: [&str; 4]) -> Self {
+        Self {
+            input: value.get(input).count(),
+            cache_read: value.get(cache_read).count(),
+            cache_write: value.get(cache_write).count(),
+            output: value.get(output).count(),
+            cost_usd: None,
+        }
     }
 
     /// For a client whose input figure leaves out the cache.

@@ -4,7 +4,6 @@ mod run;
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use run::{CanaryState, Evidence, Metrics, Run, Status, TestOutcome};
@@ -17,7 +16,8 @@ pub(crate) const SCHEMA: u32 = 1;
 pub type Group = BTreeMap<String, String>;
 
 /// An experiment's runs, counts, comparisons and warnings.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Report {
     /// The format version.
@@ -47,7 +47,8 @@ pub struct Report {
 }
 
 /// What the runs were scored and tallied with.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Settings {
@@ -86,7 +87,8 @@ pub struct Settings {
 }
 
 /// A behaviour that was scored.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Behaviour {
     /// Its name in runs and cells.
@@ -100,7 +102,8 @@ pub struct Behaviour {
 }
 
 /// How the config compares with its lock.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Registration {
     /// When the lock was written, in RFC 3339.
@@ -110,7 +113,8 @@ pub struct Registration {
 }
 
 /// A row of the table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GroupSize {
     /// The row's factor values.
@@ -120,7 +124,8 @@ pub struct GroupSize {
 }
 
 /// How often one behaviour occurred in one group.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Cell {
     /// The row.
@@ -140,7 +145,8 @@ pub struct Cell {
 }
 
 /// One metric in one group, over the runs that record it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Summary {
     /// The row.
@@ -162,7 +168,8 @@ pub struct Summary {
 }
 
 /// How the tests ended in one group.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct OutcomeCounts {
     /// The row.
@@ -172,7 +179,8 @@ pub struct OutcomeCounts {
 }
 
 /// What became of one canary in one group.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CanaryCounts {
     /// The row.
@@ -186,7 +194,8 @@ pub struct CanaryCounts {
 }
 
 /// One behaviour's rate in a group against its baseline.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Comparison {
     /// The behaviour's name.
@@ -197,7 +206,8 @@ pub struct Comparison {
 }
 
 /// One metric's mean in a group against its baseline.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MetricComparison {
     /// The metric's name.
@@ -208,7 +218,8 @@ pub struct MetricComparison {
 }
 
 /// The difference between a group and its baseline.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Contrast {
     /// The row.
@@ -238,7 +249,8 @@ pub struct Contrast {
 }
 
 /// What a comparison lets one say.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Direction {
@@ -252,7 +264,8 @@ pub enum Direction {
 }
 
 /// A label column set against the detector of the same name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Agreement {
     /// The name that they share.
@@ -268,7 +281,8 @@ pub struct Agreement {
 }
 
 /// A doubt about the input or the experiment.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Warning {
     /// A stable name, such as `no_treatment_signal`.

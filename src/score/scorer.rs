@@ -1,5 +1,6 @@
 //! Scores one run: its files go in, and a small record that owns its text comes out.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Options;
@@ -181,8 +182,8 @@ impl<'c> Scorer<'c> {
 fn blank(found: &Found) -> Run {
     Run {
         id: found.id.clone(),
-        transcript: found.transcript.display().to_string(),
-        diff: found.diff.as_ref().map(|path| path.display().to_string()),
+        transcript: found.transcript.to_string_lossy().into_owned(),
+        diff: found.diff.as_ref().map(|path| path.to_string_lossy().into_owned()),
         format: "unknown".to_owned(),
         status: Status::Unreadable,
         factors: found.factors.clone(),
@@ -224,7 +225,10 @@ fn describe(run: &mut Run, found: &Found, transcript: &Transcript) {
 fn decide(run: &mut Run, found: &Found, name: &str, decision: Decision) {
     run.behaviours.insert(name.to_owned(), decision.value);
     if let Some(reason) = decision.blind {
-        run.unknown.insert(name.to_owned(), mask::excerpt(&reason));
+        // Only a reason that was put together can hold text from the run.
+        let reason =
+            if let Cow::Borrowed(fixed) = reason { fixed.to_owned() } else { mask::excerpt(&reason) };
+        run.unknown.insert(name.to_owned(), reason);
     }
     cite(run, found, name, decision.found);
 }
@@ -234,9 +238,10 @@ fn cite(run: &mut Run, found: &Found, key: &str, findings: Vec<Finding>) {
         return;
     }
     let evidence = findings.into_iter().map(|finding| Evidence {
-        file: files::path_of(found, finding.at.source).display().to_string(),
+        file: files::path_of(found, finding.at.source).to_string_lossy().into_owned(),
         line: finding.at.line.max(1),
         excerpt: mask::excerpt(&finding.excerpt),
     });
-    run.evidence.insert(key.to_owned(), evidence.collect());
+    // Collecting in place would keep the spare room of the findings, for as long as the report lives.
+    run.evidence.insert(key.to_owned(), evidence.collect::<Box<[_]>>().into_vec());
 }

@@ -19,9 +19,9 @@ fn assert_fresh(name: &str, content: &[u8]) {
 }
 
 #[test]
-fn the_schemas_are_fresh() {
-    for name in ["report", "config", "audit"] {
-        assert_fresh(&format!("schemas/{name}.schema.json"), runtally(&["schema", name]).text().as_bytes());
+fn each_schema_is_printed_under_its_own_name() {
+    for (name, field) in [("report", "cells"), ("config", "behaviours"), ("audit", "findings")] {
+        assert!(runtally(&["schema", name]).json()["properties"][field].is_object(), "{name}");
     }
 }
 

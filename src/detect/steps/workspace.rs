@@ -145,12 +145,11 @@ pub(super) fn tidy(path: &str) -> String {
         .strip_prefix("/private")
         .filter(|rest| rest.starts_with("/tmp") || rest.starts_with("/var"))
         .unwrap_or(path);
-    let is_untidy = |pair: &[u8]| matches!(pair, b"//" | b"/." | b"./") | (pair[0] == b'\\');
-    if !path
-        .as_bytes()
-        .windows(2)
-        .fold(path.ends_with(['/', '\\', '.']), |found, pair| found | is_untidy(pair))
-    {
+    // With no branch, the compiler vectorises this.
+    let is_mark = |byte: u8| (byte == b'/') | (byte == b'.');
+    let pairs = path.as_bytes().iter().zip(path.as_bytes().get(1..).unwrap_or_default());
+    let is_untidy = pairs.fold(false, |found, (&a, &b)| found | (is_mark(a) & is_mark(b)) | (a == b'\\'));
+    if !is_untidy && !path.ends_with(['/', '\\', '.']) {
         return path.to_owned();
     }
     let is_absolute = path.starts_with(['/', '\\']);

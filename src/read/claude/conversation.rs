@@ -13,6 +13,8 @@ pub(super) struct Conversation<'a> {
     /// The id of the main agent's last reply, and of the last that had text.
     last_reply: &'a str,
     last_spoken: &'a str,
+    /// The id and usage of the last line, which the next block of the same reply mostly repeats.
+    last_counted: (&'a str, &'a str),
     /// The usage of replies without an id.
     unnamed: Usage,
     /// Calls whose refusal was announced before their result.
@@ -46,7 +48,11 @@ impl<'a> Conversation<'a> {
             return Progress::Failed;
         }
         let id = message.get("id").tag();
-        self.count(id, super::usage(message.get("usage")), run);
+        let usage = message.get("usage");
+        if id.is_empty() || (id, usage.raw()) != self.last_counted {
+            self.last_counted = (id, usage.raw());
+            self.count(id, super::usage(usage), run);
+        }
         if !run.by_subagent {
             keep_first(&mut run.transcript.model, model);
             self.last_reply = id;
