@@ -38,6 +38,13 @@ fn the_rates_figure_has_a_panel_per_task_though_the_table_pools_them() {
 }
 
 #[test]
+fn the_rates_figure_names_a_task_in_which_nothing_occurred() {
+    let folder = Folder::with_runs();
+    folder.run(&["score", "runs", "--pattern", "{task}/run-{condition}", "--out", "out"]).text();
+    assert!(folder.read("out/figures/rates.svg").contains("No run showed any in"));
+}
+
+#[test]
 fn a_folder_that_cannot_take_one_file_gets_none() {
     let folder = Folder::with_runs();
     folder.write("out/cells.csv/in-the-way", "");

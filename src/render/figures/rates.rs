@@ -4,7 +4,9 @@ use super::axis::Axis;
 use super::canvas::{Canvas, WIDTH};
 use super::caption;
 use super::trellis::{self, Glyph, Mark, Plot, Section};
-use crate::render::words::layout::{Arm, Layout};
+use super::typeset;
+use crate::render::words::layout::{Arm, Layout, Panel};
+use crate::text::list;
 
 pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
     let sections = Section::per_panel(layout, |arms| {
@@ -37,12 +39,23 @@ pub(super) fn compose(layout: &Layout) -> Option<Canvas> {
             caption::post_hoc_note(layout),
             (layout.panels.len() > 1)
                 .then(|| "A panel has the behaviours that some run of it showed.".to_owned()),
+            empty_panels_note(layout),
             caption::unseen_note(layout),
             caption::selection_note(layout),
             trellis::groups_left_out(layout),
             plots_left_out,
         ]),
     )
+}
+
+/// A task that is left out without a word would make the behaviours look commoner than they are.
+fn empty_panels_note(layout: &Layout) -> Option<String> {
+    let behaviours = layout.behaviours();
+    let is_empty =
+        |panel: &&Panel| !behaviours.iter().any(|one| layout.earns_a_place(&one.name, &panel.arms));
+    let names: Vec<&str> =
+        layout.panels.iter().filter(is_empty).map(|panel| panel.heading.as_str()).collect();
+    (!names.is_empty()).then(|| format!("No run showed any in {}.", typeset::name(&list(&names, 4))))
 }
 
 fn mark(arm: &Arm, behaviour: &str) -> Mark {
