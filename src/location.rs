@@ -8,6 +8,11 @@ pub(crate) struct Location {
     pub(crate) line: u32,
 }
 
+impl Location {
+    /// For evidence that has no line of its own, such as a prompt from the config.
+    pub(crate) const START: Self = Self { source: Source::Transcript, line: 1 };
+}
+
 /// One of the files that make up a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Source {

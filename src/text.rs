@@ -86,6 +86,15 @@ pub(crate) fn metric_title(metric: &str) -> String {
     }
 }
 
+/// A number with no sign, given commas between its thousands.
+pub(crate) fn with_commas(mut number: String) -> String {
+    let digits = number.find('.').unwrap_or(number.len());
+    for at in (1..digits).rev().skip(2).step_by(3) {
+        number.insert(at, ',');
+    }
+    number
+}
+
 /// "1 run", "2 runs".
 pub(crate) fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

@@ -107,15 +107,7 @@ fn report(site: &Site, loads: &[Load]) -> Report {
 
 /// "1,234,567".
 fn grouped(number: u64) -> String {
-    let digits = number.to_string();
-    let mut grouped = String::new();
-    for (index, digit) in digits.chars().enumerate() {
-        if index > 0 && (digits.len() - index).is_multiple_of(3) {
-            grouped.push(',');
-        }
-        grouped.push(digit);
-    }
-    grouped
+    crate::text::with_commas(number.to_string())
 }
 
 /// "92.5%". Only all is "100.0%" and only none is "0.0%", so that rounding hides no loss.

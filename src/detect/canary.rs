@@ -54,7 +54,7 @@ fn sightings(phrase: &str, subject: &Subject) -> Sightings {
     };
     let mut seen = Sightings::default();
     if let Some(prompt) = subject.prompt {
-        note(&mut seen.prompted, 0, Location { line: 1, ..Location::default() }, &Text::Plain(prompt.into()));
+        note(&mut seen.prompted, 0, Location::START, &Text::Plain(prompt.into()));
     }
     for (step, event) in subject.transcript.events.iter().enumerate() {
         match &event.kind {

@@ -155,7 +155,7 @@ impl Subject<'_, '_> {
     fn end(&self) -> Location {
         let last = self.transcript.events.last().map(|event| event.at);
         let answer = self.transcript.answer.as_ref().map(|(at, _)| *at);
-        answer.or(last).unwrap_or(Location { line: 1, ..Location::default() })
+        answer.or(last).unwrap_or(Location::START)
     }
 }
 

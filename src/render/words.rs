@@ -10,7 +10,7 @@ pub(super) mod tables;
 
 use crate::report::{Agreement, Direction, Group, Report, TestOutcome};
 pub(crate) use crate::text::metric_title;
-use crate::text::{count, list, printable};
+use crate::text::{count, list, printable, with_commas};
 
 /// A group's values in the order of `by`, as in "base / ui", with no control characters.
 pub(crate) fn label(group: &Group, by: &[String]) -> String {
@@ -138,12 +138,7 @@ fn decimal(size: f64, places: usize) -> String {
     if size >= 1e15 {
         return format!("{size:.2e}");
     }
-    let mut text = format!("{size:.places$}");
-    let digits = text.find('.').unwrap_or(text.len());
-    for at in (1..digits).rev().skip(2).step_by(3) {
-        text.insert(at, ',');
-    }
-    text
+    with_commas(format!("{size:.places$}"))
 }
 
 #[cfg(test)]

@@ -14,9 +14,9 @@ pub(crate) use scorer::Scorer;
 
 use crate::config::{Config, lock};
 use crate::discover::{self, Content, Discovery, FactorSource};
-use crate::error::{Error, suggest};
+use crate::error::Error;
 use crate::read::{self, Sniff};
-use crate::report::{Behaviour, Metrics, Report, Run, Settings};
+use crate::report::{Behaviour, Report, Run, Settings};
 use crate::tally;
 
 /// Scores the runs under `paths`: folders, transcripts, or `-` for standard input.
@@ -91,8 +91,8 @@ fn content(path: &Path, named: &[PathBuf]) -> Content {
 pub(crate) fn declared_behaviours(config: &Config) -> Result<Vec<Behaviour>, Error> {
     let mut behaviours = Scorer::new(&Options::default(), config)?.behaviours().to_vec();
     if config.labels.is_some() {
-        let awaited: Vec<_> = config.primary.iter().filter(|name| !is_known(name, &behaviours)).collect();
-        behaviours.extend(awaited.into_iter().map(|name| labels::describe(name)));
+        let awaited: Vec<_> = tally::unknown_primaries(&config.primary, &behaviours).collect();
+        behaviours.extend(awaited.into_iter().map(|(name, _)| labels::describe(name)));
     }
     check_primary(config, &behaviours)?;
     Ok(behaviours)
@@ -125,18 +125,8 @@ fn settings(
     })
 }
 
-fn is_known(name: &str, behaviours: &[Behaviour]) -> bool {
-    Metrics::NAMES.contains(&name) || behaviours.iter().any(|behaviour| behaviour.name == name)
-}
-
 fn check_primary(config: &Config, behaviours: &[Behaviour]) -> Result<(), Error> {
-    let Some(name) = config.primary.iter().find(|name| !is_known(name, behaviours)) else {
-        return Ok(());
-    };
-    let known =
-        behaviours.iter().map(|behaviour| behaviour.name.as_str()).chain(Metrics::NAMES.iter().copied());
-    Err(config.fault(format!(
-        "`primary` names `{name}`, which is no behaviour or metric; {}",
-        suggest(name, known)
-    )))
+    tally::unknown_primaries(&config.primary, behaviours).next().map_or(Ok(()), |(name, hint)| {
+        Err(config.fault(format!("`primary` names `{name}`, which is no behaviour or metric; {hint}")))
+    })
 }

@@ -11,6 +11,7 @@ use crate::detect::{Decision, Detectors, Finding, Judged};
 use crate::discover::Found;
 use crate::error::Error;
 use crate::event::{Action, State, Transcript};
+use crate::location::Location;
 use crate::record::Record;
 use crate::report::{Behaviour, Evidence, Problem, Run, Status};
 use crate::{mask, read, store, text};
@@ -205,10 +206,7 @@ fn describe(run: &mut Run, found: &Found, transcript: &Transcript) {
     }
     run.problems.extend(files::bad_lines(found, transcript));
     if let Some(error) = &transcript.error {
-        let at = transcript
-            .events
-            .last()
-            .map_or(crate::location::Location { line: 1, ..Default::default() }, |last| last.at);
+        let at = transcript.events.last().map_or(Location::START, |last| last.at);
         cite(run, found, "status", vec![Finding { at, excerpt: error.clone() }]);
     }
     let denied = transcript.calls().filter(|(.., call)| call.state() == Some(State::Denied));

@@ -25,7 +25,7 @@ use rayon::prelude::*;
 pub(crate) use filter::Filter;
 
 use crate::error::{Error, suggest};
-use crate::report::{Metrics, Report, Run, SCHEMA, Settings};
+use crate::report::{Behaviour, Metrics, Report, Run, SCHEMA, Settings};
 use layout::Layout;
 use row::Row;
 
@@ -61,13 +61,22 @@ pub(crate) fn tally(mut runs: Vec<Run>, mut settings: Settings) -> Result<Report
 }
 
 fn check_primary(settings: &Settings) -> Result<(), Error> {
-    let behaviours = settings.behaviours.iter().map(|behaviour| behaviour.name.as_str());
-    let known: Vec<&str> = behaviours.chain(Metrics::NAMES.iter().copied()).collect();
-    match settings.primary.iter().find(|name| !known.contains(&name.as_str())) {
-        Some(name) => Err(Error::new(format!(
-            "`primary` names `{name}`, which is neither a behaviour nor a metric; {}",
-            suggest(name, known)
-        ))),
-        None => Ok(()),
-    }
+    unknown_primaries(&settings.primary, &settings.behaviours).next().map_or(Ok(()), |(name, hint)| {
+        Err(Error::new(format!(
+            "`primary` names `{name}`, which is neither a behaviour nor a metric; {hint}"
+        )))
+    })
+}
+
+/// The names in `primary` that are no behaviour and no metric, each with what it may have meant.
+pub(crate) fn unknown_primaries<'a>(
+    primary: &'a [String],
+    behaviours: &[Behaviour],
+) -> impl Iterator<Item = (&'a String, String)> {
+    let known =
+        || behaviours.iter().map(|behaviour| behaviour.name.as_str()).chain(Metrics::NAMES.iter().copied());
+    primary
+        .iter()
+        .filter(move |name| !known().any(|known| known == *name))
+        .map(move |name| (name, suggest(name, known())))
 }

@@ -6,7 +6,7 @@ use super::compare::{MeanComparison, RateComparison};
 use super::layout::Pair;
 use super::strata::Role;
 use crate::report::{Contrast, Direction};
-use crate::text::metric_title;
+use crate::text::{metric_title, with_commas};
 
 pub(super) fn for_rates(rate: &RateComparison) -> String {
     let (arm, baseline) = (rate.totals.arm, rate.totals.baseline);
@@ -136,11 +136,6 @@ fn amount(value: f64, metric: &str) -> String {
 /// All whole digits, with commas between the thousands, and decimals up to `significant` digits in all, less trailing zeros.
 fn digits(value: f64, significant: i32) -> String {
     let whole = if value == 0.0 { significant } else { value.abs().log10().floor() as i32 + 1 };
-    let text = format!("{value:.*}", (significant - whole).clamp(0, 6) as usize);
-    let (whole, decimals) = text.split_once('.').unwrap_or((&text, ""));
-    let thousands: Vec<_> = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    match decimals.trim_end_matches('0') {
-        "" => thousands.join(","),
-        decimals => format!("{}.{decimals}", thousands.join(",")),
-    }
+    let text = with_commas(format!("{value:.*}", (significant - whole).clamp(0, 6) as usize));
+    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
 }

@@ -8,13 +8,12 @@ mod split;
 
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 pub(crate) use apply::{Request, apply};
 
 use super::site::Site;
 use super::{Approval, Change, Fingerprint, Options, Report, Risk};
 use crate::Error;
+use crate::store::sha256;
 use edit::Edit;
 
 /// An audit with its `plan` filled in. Nothing is written.
@@ -58,10 +57,6 @@ impl Step {
         self.change.approval = approval;
         self
     }
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(all(test, unix))]

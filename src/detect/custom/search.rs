@@ -184,12 +184,7 @@ impl Search {
 
     fn search_prompts(&self, subject: &Subject, found: &mut Hits) {
         if let Some(prompt) = subject.prompt {
-            self.search_text(
-                0,
-                Location { line: 1, ..Location::default() },
-                &Text::Plain(prompt.into()),
-                found,
-            );
+            self.search_text(0, Location::START, &Text::Plain(prompt.into()), found);
         }
         let is_known = subject.prompt.is_some() || subject.transcript.setup.prompt_known;
         found.blind = (!is_known).then(|| "the transcript omits the prompt".into());
