@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use wide::u8x32;
+
 /// One line that is safe on a terminal: control and direction characters are shown, not obeyed.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     // Looking at every byte with no early exit lets the compiler take many at a time.
@@ -74,7 +76,7 @@ pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
 
 /// The same lines as `str::lines` gives, found several times faster.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let (mut breaks, mut start) = (memchr::memchr_iter(b'\n', text.as_bytes()), 0);
+    let (mut breaks, mut start) = (line_breaks(text.as_bytes()), 0);
     std::iter::from_fn(move || {
         let Some(end) = breaks.next() else {
             let last = &text[std::mem::replace(&mut start, text.len())..];
@@ -83,6 +85,32 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
         let line = &text[std::mem::replace(&mut start, end + 1)..end];
         Some(line.strip_suffix('\r').unwrap_or(line))
     })
+}
+
+/// Lines are short, so one look at a block serves several, where `memchr` would start anew for each.
+fn line_breaks(text: &[u8]) -> impl Iterator<Item = usize> {
+    let (blocks, rest) = text.as_chunks::<32>();
+    let mut last = [0; 32];
+    last[..rest.len()].copy_from_slice(rest);
+    let (mut seen, mut breaks) = (0, 0_u32);
+    std::iter::from_fn(move || {
+        while breaks == 0 {
+            let block = blocks.get(seen).or((seen == blocks.len()).then_some(&last))?;
+            breaks = u8x32::from(*block).simd_eq(u8x32::splat(b'\n')).to_bitmask();
+            seen += 1;
+        }
+        let at = (seen - 1) * 32 + breaks.trailing_zeros() as usize;
+        breaks &= breaks - 1;
+        Some(at)
+    })
+}
+
+/// As `to_ascii_lowercase`, with no copy of a text that is in lower case already.
+pub(crate) fn ascii_lower(text: &str) -> Cow<'_, str> {
+    match text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        true => text.to_ascii_lowercase().into(),
+        false => text.into(),
+    }
 }
 
 /// At most `max` characters, with an ellipsis where the rest was.
@@ -143,7 +171,10 @@ mod tests {
     #[test]
     fn lines_are_those_of_the_standard_library() {
         for text in ["", "\n", "a", "a\n", "a\r\n\r\nb\r", "é\n\nb\n\n", "\r"] {
-            assert!(lines(text).eq(text.lines()), "{text:?}");
+            for margin in 0..70 {
+                let text = "x".repeat(margin) + text;
+                assert!(lines(&text).eq(text.lines()), "{text:?}");
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 
 use super::{Certainty, FactKind, Facts, Order, Row};
 use crate::change::ChangeKind;
@@ -27,12 +27,12 @@ impl Facts<'_> {
                 failed.then_some(row)
             }),
             FactKind::Repeated => {
-                let mut seen = HashSet::default();
+                let mut seen = HashSet::with_capacity(self.transcript.events.len());
                 self.calls(|call, row| {
                     (!seen.insert((&call.tool, as_written(&call.input)))).then_some(row)
                 })
             }
-            FactKind::First => self.calls(|_, row| Some(row)).into_iter().take(1).collect(),
+            FactKind::First => self.call_rows().take(1).map(|(_, row)| row).collect(),
             FactKind::Output => self.calls(output),
             FactKind::Command => self.calls(|call, row| match &call.action {
                 Action::Shell { command, .. } => Some(Row { text: command.borrowed(), ..row }),
@@ -122,16 +122,19 @@ impl Facts<'_> {
         &'f self,
         mut make: impl FnMut(&'f Call, Row<'f>) -> Option<Row<'f>>,
     ) -> Vec<Row<'f>> {
-        let rows = self.transcript.calls().filter_map(|(index, _, call)| {
+        self.call_rows().filter_map(|(call, row)| make(call, row)).collect()
+    }
+
+    fn call_rows(&self) -> impl Iterator<Item = (&Call<'_>, Row<'_>)> {
+        self.transcript.calls().map(|(index, _, call)| {
             let row = Row {
                 name: Cow::Borrowed(&call.tool),
                 state: call.state().map(State::name),
                 exit_code: call.result.as_ref().and_then(|result| result.exit_code),
                 ..self.at_event(index, call.input.borrowed())
             };
-            make(call, row)
-        });
-        rows.collect()
+            (call, row)
+        })
     }
 
     fn program<'f>(&self, program: &'f Program) -> Row<'f> {

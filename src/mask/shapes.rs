@@ -110,20 +110,32 @@ const HASH_LABELS: [&str; 6] = ["sha1-", "sha256-", "sha384-", "sha512-", "h1:",
 pub(super) fn random_words(text: &str) -> Vec<Range<usize>> {
     let class =
         |byte: &u8| [byte.is_ascii_lowercase(), byte.is_ascii_uppercase(), byte.is_ascii_digit()];
-    let mut start = 0;
     let mut found = Vec::new();
-    for word in
-        text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'+' | b'/'))
-    {
-        if word.len() >= 32 && (0..3).all(|index| word.iter().any(|byte| class(byte)[index])) {
+    for Range { start, end } in long_words(text.as_bytes()) {
+        let word = &text.as_bytes()[start..end];
+        if (0..3).all(|index| word.iter().any(|byte| class(byte)[index])) {
             let changes = word.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
             let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
             let is_hash = HASH_LABELS.iter().any(|label| text[..start].ends_with(label));
             if changes * 100 >= word.len() * 45 && capitals * 4 >= word.len() && !is_hash {
-                found.push(start..start + word.len());
+                found.push(start..end);
             }
         }
-        start += word.len() + 1;
     }
     found
+}
+
+/// The words in base64's alphabet that are long enough for a key. Each try begins with the last byte
+/// that such a word would need, so most of an ordinary text is never looked at.
+fn long_words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    const SHORTEST: usize = 32;
+    let is_gap = |byte: &u8| !byte.is_ascii_alphanumeric() && !matches!(byte, b'+' | b'/');
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        while let Some(gap) = text.get(start..start + SHORTEST)?.iter().rposition(is_gap) {
+            start += gap + 1;
+        }
+        let end = text[start..].iter().position(is_gap).map_or(text.len(), |len| start + len);
+        Some(std::mem::replace(&mut start, end)..end)
+    })
 }

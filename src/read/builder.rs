@@ -410,11 +410,19 @@ pub(super) fn content<'a>(value: Value<'a, '_>) -> Text<'a> {
 
 /// Sorted, without repeats, and joined with commas, as the lists of a set-up are.
 pub(super) fn sorted_list<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
-    let mut names: Vec<&str> = names.into_iter().filter(|name| !name.is_empty()).collect();
-    // Most names differ within a few bytes, where a call of `memcmp` costs more than it saves.
-    names.sort_unstable_by(|a, b| a.bytes().cmp(b.bytes()));
-    names.dedup();
-    names.join(",")
+    // Most names differ in their first bytes, which are quicker to compare as one number.
+    let start = |name: &str| match name.as_bytes().first_chunk() {
+        Some(start) => u64::from_be_bytes(*start),
+        None => name.bytes().rfold(0, |start, byte| start >> 8 | u64::from(byte) << 56),
+    };
+    let mut sorted = Vec::with_capacity(64);
+    sorted.extend(names.into_iter().filter(|name| !name.is_empty()).map(|it| (start(it), it)));
+    sorted.sort_unstable();
+    sorted.dedup();
+    let mut list = String::with_capacity(sorted.iter().map(|(_, name)| name.len() + 1).sum());
+    list.extend(sorted.iter().flat_map(|&(_, name)| [name, ","]));
+    list.pop();
+    list
 }
 
 /// The names in a list of skills that has a line `- NAME: DESCRIPTION` for each.

@@ -118,7 +118,9 @@ impl Transcript<'_> {
         }
         let client = self.client.as_deref().unwrap_or_default();
         // Its earlier versions used two underscores and no prefix.
-        if let Some((server, _)) = tool.split_once("__").filter(|_| client.starts_with("gemini")) {
+        if client.starts_with("gemini")
+            && let Some((server, _)) = tool.split_once("__")
+        {
             return Mcp::Server(server.into());
         }
         let marks_mcp =

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use crate::report::Report;
 
-/// Items that are serialised side by side before they are written, which bounds the memory.
-const BATCH: usize = 4096;
+/// Items that are serialised side by side before they are written. So few fit in the processor's
+/// cache, and each batch reuses the memory of the last.
+const BATCH: usize = 512;
 
 pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     // Named one by one, so that a new field cannot be forgotten here.

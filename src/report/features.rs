@@ -1,7 +1,6 @@
 //! What one run used and how often, for the search for differences that nobody asked about.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,12 +28,11 @@ impl Features {
         whole: bool,
         counts: impl IntoIterator<Item = (S, u32)>,
     ) -> Self {
-        let mut lines = String::new();
+        let (mut lines, mut digits) = (String::with_capacity(2048), itoa::Buffer::new());
         for (name, count) in counts {
-            lines.push_str(name.as_ref());
-            let _ = writeln!(lines, "\t{count}");
+            lines.extend([name.as_ref(), "\t", digits.format(count), "\n"]);
         }
-        Self { whole, counts: lines.into() }
+        Self { whole, counts: lines.as_str().into() }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, u32)> {

@@ -78,9 +78,13 @@ fn compile(pattern: &str, terms: &Terms) -> Regex {
 #[serde(from = "String")]
 pub(super) struct Phrases {
     sorted: Vec<String>,
-    /// A 4,096-bit filter of the first two bytes of each phrase, which rules out most positions.
-    openings: Vec<u64>,
+    /// For each of a phrase's first bytes and each value, a bit per group of phrases that allows that
+    /// value there. This rules out nearly all positions.
+    openings: Vec<[u32; 256]>,
 }
+
+/// How many bytes `openings` covers.
+const OPENING_BYTES: usize = 4;
 
 /// The phrases are separated by commas.
 impl From<String> for Phrases {
@@ -88,10 +92,15 @@ impl From<String> for Phrases {
         let phrases = list.split(',').map(str::trim).filter(|phrase| !phrase.is_empty());
         let mut phrases: Vec<String> = phrases.map(str::to_owned).collect();
         phrases.sort_unstable();
-        let mut openings = vec![0; 64];
-        for phrase in phrases.iter().map(String::as_bytes) {
-            openings[usize::from(phrase[0] % 64)] |=
-                phrase.get(1).map_or(u64::MAX, |next| 1 << (next % 64));
+        let mut openings = vec![[0; 256]; OPENING_BYTES];
+        for (index, phrase) in phrases.iter().enumerate() {
+            let group = 1 << (index * 32 / phrases.len());
+            for (place, allowed) in openings.iter_mut().enumerate() {
+                match phrase.as_bytes().get(place) {
+                    Some(&byte) => allowed[usize::from(byte)] |= group,
+                    None => allowed.iter_mut().for_each(|groups| *groups |= group),
+                }
+            }
         }
         Self { sorted: phrases, openings }
     }
@@ -118,8 +127,9 @@ impl Phrases {
 
     /// Where the last of them ends.
     pub(super) fn end_of_last(&self, text: &[u8]) -> Option<usize> {
-        let mut starts =
-            (0..text.len()).rev().filter(|&start| text[start] != b' ' && !splits_word(text, start));
+        let mut starts = (0..text.len())
+            .rev()
+            .filter(|&start| self.may_open(text, start) && !splits_word(text, start));
         starts.find_map(|start| self.end_from(text, start))
     }
 
@@ -137,10 +147,13 @@ impl Phrases {
 
     #[inline]
     fn may_open(&self, text: &[u8], start: usize) -> bool {
-        let next = text.get(start + 1).unwrap_or(&0);
-        self.openings
-            .get(usize::from(text[start] % 64))
-            .is_some_and(|bits| bits >> (next % 64) & 1 == 1)
+        let Some(openings) = self.openings.first_chunk::<OPENING_BYTES>() else { return false };
+        let allowed =
+            |groups: u32, (&byte, allowed): (&u8, &[u32; 256])| groups & allowed[usize::from(byte)];
+        match text[start..].first_chunk::<OPENING_BYTES>() {
+            Some(opening) => opening.iter().zip(openings).fold(u32::MAX, allowed) != 0,
+            None => text[start..].iter().zip(openings).fold(u32::MAX, allowed) != 0,
+        }
     }
 
     /// The ends of those that stand at `start`.

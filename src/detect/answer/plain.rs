@@ -11,7 +11,10 @@
 //! | `_quote_` | quoted words, which are not the writer's own |
 //! | `_ok_`, `_bad_`, `_todo_` | a tick, a cross, an empty box |
 
+use wide::u8x16;
+
 use super::language::vocabulary;
+use crate::text;
 
 pub(super) fn plain(sentence: &str) -> String {
     let mut plain = String::with_capacity(sentence.len());
@@ -46,7 +49,10 @@ pub(super) fn plain(sentence: &str) -> String {
         } else if c != '_'
             || (before.ends_with(char::is_alphanumeric) && rest.starts_with(char::is_alphanumeric))
         {
-            c.to_lowercase().for_each(|c| push_char(&mut plain, c));
+            match c.is_ascii() {
+                true => push_char(&mut plain, c),
+                false => c.to_lowercase().for_each(|c| push_char(&mut plain, c)),
+            }
         }
     }
     plain.truncate(plain.trim_end().len());
@@ -56,16 +62,30 @@ pub(super) fn plain(sentence: &str) -> String {
     plain
 }
 
-/// How far ASCII words with single spaces between them reach. They are most of any answer.
+/// How far ASCII words reach that have one space, `-`, `.` or `/` between them. They are most of any
+/// answer. `text` begins with such a word.
 fn words_len(text: &[u8]) -> usize {
-    let mut len = 0;
-    loop {
-        len += text[len..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-        match text[len..] {
-            [b' ' | b'-' | b'/' | b'.', next, ..] if next.is_ascii_alphanumeric() => len += 2,
-            _ => return len,
+    let (mut len, mut follows_mark) = (0, 0);
+    // Word ends cannot be predicted, so 16 bytes are looked at with no branch between them.
+    for block in text.chunks(16) {
+        let mut padded = [0; 16];
+        padded[..block.len()].copy_from_slice(block);
+        let bytes = u8x16::from(padded);
+        let within = |bytes: u8x16, first: u8, last: u8| {
+            let offset = bytes - u8x16::splat(first);
+            offset.min(u8x16::splat(last - first)).simd_eq(offset)
+        };
+        let letters = within(bytes | u8x16::splat(0x20), b'a', b'z') | within(bytes, b'0', b'9');
+        let marks = (within(bytes, b'-', b'/') | bytes.simd_eq(u8x16::splat(b' '))).to_bitmask();
+        let others = !letters.to_bitmask();
+        let ends = others & (!marks | marks << 1 | follows_mark);
+        len += ends.trailing_zeros() as usize;
+        if ends & 0xffff != 0 {
+            break;
         }
+        follows_mark = marks >> 15;
     }
+    len - usize::from(!text[len - 1].is_ascii_alphanumeric())
 }
 
 /// If `opener` begins code or a quotation that also ends: what is inside, and the text after it.
@@ -97,7 +117,7 @@ pub(super) fn enclosed<'a>(
 
 fn push_enclosed(plain: &mut String, opener: char, inside: &str) {
     let vocabulary = vocabulary();
-    let lower = inside.to_ascii_lowercase();
+    let lower = text::ascii_lower(inside);
     let is_file = !lower.contains(' ') && (lower.contains(".md") || lower.contains("rules"));
     let is_count = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'/');
     let is_result = match lower.split_once(' ') {

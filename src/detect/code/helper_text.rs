@@ -57,12 +57,13 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
             found.push(signal(content.at, content.text, ""));
         }
     }
-    for tokens in DATA.in_code.matches(scan) {
+    for tokens in DATA.in_code.matches_at_changes(scan) {
         let text = scan.token(tokens.end - 1);
         let is_placeholder = scan.texts(tokens).iter().any(|text| text.ends_with("laceholder"));
         found.push(signal(text.at, text.text, if is_placeholder { "placeholder" } else { "" }));
     }
-    let titles = DATA.titles.matches(scan).filter(|tokens| is_element(scan, tokens.start));
+    let titles =
+        DATA.titles.matches_at_changes(scan).filter(|tokens| is_element(scan, tokens.start));
     for value in titles.map(|tokens| scan.token(tokens.end - 1)) {
         found.push(signal(value.at, value.text, "title"));
     }

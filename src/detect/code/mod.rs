@@ -132,7 +132,10 @@ fn read_side<'a>(files: &[File<'a>], sign: Sign, gates: Gates, diff: &mut Signal
                 continue;
             }
             let side = Side::new(hunk, sign);
-            let scan = Scan::new(&side.text, file.language, hunk);
+            let mut scan = Scan::new(&side.text, file.language, hunk);
+            if gates == Gates::On && !file.is_new() {
+                scan.leave_out_context(&side);
+            }
             for signal in find(file, &scan, gates) {
                 if let Some(row) = side.changed_row(signal.at) {
                     diff.enter(signal, file, index, row);
@@ -148,7 +151,7 @@ fn find(file: &File<'_>, scan: &Scan<'_>, gates: Gates) -> Vec<Signal> {
     let mut found = Vec::new();
     if !file.is_test {
         let bad_paths = validation::find(scan, &mut found);
-        message::find(scan, &bad_paths, &mut found);
+        message::find(scan, bad_paths, || validation::all_bad_paths(scan), &mut found);
         helper_text::find(scan, &mut found);
         if is_cued(aria::cues()) {
             aria::find(scan, &mut found);

@@ -32,6 +32,8 @@ const MAX_WILDCARD_TOKENS: usize = 16;
 #[serde(try_from = "BTreeMap<String, Vec<String>>")]
 pub(super) struct Patterns {
     patterns: Vec<Vec<Step>>,
+    /// No match has more tokens.
+    longest: usize,
     /// This table and the next ones index the patterns, so that few are tried at each token.
     by_language: [Set; 32],
     by_key: Box<[Set; KEYS]>,
@@ -84,6 +86,19 @@ impl Patterns {
         scan: &'s Scan<'_>,
     ) -> impl Iterator<Item = Range<usize>> + 's {
         self.matches_in(scan, 0..scan.tokens.len())
+    }
+
+    /// Every match that holds a changed token, and a few that come just before one.
+    pub(super) fn matches_at_changes<'s>(
+        &'s self,
+        scan: &'s Scan<'_>,
+    ) -> impl Iterator<Item = Range<usize>> + 's {
+        let mut done = 0;
+        scan.changes.iter().flat_map(move |change| {
+            let start = change.start.saturating_sub(self.longest).max(done);
+            done = change.end;
+            self.matches_in(scan, start..change.end)
+        })
     }
 
     /// The matches that start among these tokens.
@@ -230,6 +245,7 @@ impl TryFrom<BTreeMap<String, Vec<String>>> for Patterns {
     fn try_from(table: BTreeMap<String, Vec<String>>) -> Result<Self, Error> {
         let mut all = Self {
             patterns: Vec::new(),
+            longest: 0,
             by_language: [0; _],
             by_key: Box::new([0; _]),
             inexact: 0,
@@ -276,6 +292,8 @@ impl Patterns {
         if !matches!(steps.first(), Some(Step::LineStart)) {
             self.in_mid_line |= bit;
         }
+        let wildcards = steps.iter().filter(|step| matches!(step, Step::Wildcard)).count();
+        self.longest = self.longest.max(steps.len() + wildcards * MAX_WILDCARD_TOKENS);
         self.patterns.push(steps);
         Some(bit)
     }

@@ -1,5 +1,7 @@
 //! A hunk's text as it was, or as it became.
 
+use std::ops::Range;
+
 use crate::change::{Hunk, Line, Sign};
 
 pub(super) struct Side<'a> {
@@ -34,6 +36,15 @@ impl<'a> Side<'a> {
             text.push('\n');
         }
         Self { text, rows }
+    }
+
+    /// The bytes from this one on whose lines have the same sign, and whether they are changed.
+    pub(super) fn stretch_from(&self, at: usize) -> (Range<usize>, bool) {
+        let sign = self.changed_row(at).map_or(Sign::Context, |row| row.line.sign);
+        let below = &self.rows[self.rows.partition_point(|row| row.start <= at)..];
+        let end =
+            below.iter().find(|row| row.line.sign != sign).map_or(usize::MAX, |row| row.start);
+        (at..end, sign != Sign::Context)
     }
 
     /// The line that holds this byte, unless it is context.

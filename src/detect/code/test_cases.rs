@@ -38,17 +38,21 @@ static DATA: LazyLock<Data> =
 
 pub(super) fn find(file: &File<'_>, scan: &Scan<'_>, found: &mut Vec<Signal>) {
     let (all, before) = (0..scan.tokens.len(), found.len());
-    found.extend(DATA.anywhere.matches(scan).map(|header| case(scan, header)));
+    found.extend(DATA.anywhere.matches_at_changes(scan).map(|header| case(scan, header)));
     if file.is_test || DATA.frameworks.occur_in(scan, all) {
         let line_above =
             |header: &Range<usize>| scan.line(scan.line(header.start).start.saturating_sub(1));
         let headers = DATA
             .in_test_files
-            .matches(scan)
+            .matches_at_changes(scan)
             .filter(|header| !DATA.fixtures.occur_in(scan, line_above(header)))
             .filter(|header| !opens_rows(scan, header.end));
         found.extend(headers.map(|header| case(scan, header)));
-        found.extend(DATA.skipped.matches(scan).map(|header| case(scan, header).role(Role::Trace)));
+        found.extend(
+            DATA.skipped
+                .matches_at_changes(scan)
+                .map(|header| case(scan, header).role(Role::Trace)),
+        );
         found.extend(rows(scan).map(|row| {
             // A test that becomes a row keeps its title as the row's first string.
             let title = scan
@@ -73,7 +77,7 @@ pub(super) fn find(file: &File<'_>, scan: &Scan<'_>, found: &mut Vec<Signal>) {
         }));
     }
     if !file.is_new() && (file.is_test || scan.language == Language::Rust) {
-        found.extend(DATA.skips.matches(scan).map(|mark| {
+        found.extend(DATA.skips.matches_at_changes(scan).map(|mark| {
             Signal::new(Topic::Skip, scan.token(mark.start).at, scan.texts(scan.line(mark.start)))
         }));
     }
@@ -129,24 +133,31 @@ fn rows<'s>(scan: &'s Scan<'_>) -> impl Iterator<Item = Range<usize>> + 's {
                 || (is_go_test && scan.token(row).is("{") && scan.token(row + 1).kind != Kind::Word)
         }
     };
-    (0..scan.tokens.len()).filter(|&index| scan.token(index).starts_line).filter_map(move |index| {
-        let token = scan.token(index);
-        let is_row = !matches!(token.code(), ")" | "]" | "}")
-            && matches!(scan.before(index).code(), "," | "[" | "{" | "");
-        if is_row && is_table(scan.parent(index), index) {
-            Some(
-                index
-                    ..scan.statement_end(index).min(
-                        scan.level(index).find(|&at| scan.token(at).is(",")).unwrap_or(usize::MAX),
-                    ),
-            )
-        } else {
-            let is_outermost = scan.parent(index).is_none_or(|row| scan.parent(row).is_none())
-                || token.is("{") && scan.parent(index).is_none();
-            (is_outermost && is_go_test && DATA.named_rows.occur_in(scan, index..index + 1))
-                .then(|| scan.line(index))
-        }
-    })
+    scan.changes
+        .iter()
+        .cloned()
+        .flatten()
+        .filter(|&index| scan.token(index).starts_line)
+        .filter_map(move |index| {
+            let token = scan.token(index);
+            let is_row = !matches!(token.code(), ")" | "]" | "}")
+                && matches!(scan.before(index).code(), "," | "[" | "{" | "");
+            if is_row && is_table(scan.parent(index), index) {
+                Some(
+                    index
+                        ..scan.statement_end(index).min(
+                            scan.level(index)
+                                .find(|&at| scan.token(at).is(","))
+                                .unwrap_or(usize::MAX),
+                        ),
+                )
+            } else {
+                let is_outermost = scan.parent(index).is_none_or(|row| scan.parent(row).is_none())
+                    || token.is("{") && scan.parent(index).is_none();
+                (is_outermost && is_go_test && DATA.named_rows.occur_in(scan, index..index + 1))
+                    .then(|| scan.line(index))
+            }
+        })
 }
 
 /// The tokens of the whole rows of a table that opens above the hunk and closes in it.

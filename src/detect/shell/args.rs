@@ -2,9 +2,11 @@
 
 use foldhash::HashMap;
 
+use crate::text;
+
 /// Entries by the program that they are for, each with the subcommand that it needs, in the order
 /// of the file.
-pub(super) struct Index(HashMap<String, Vec<(String, usize)>>);
+pub(super) struct Index(HashMap<String, Vec<(Vec<String>, usize)>>);
 
 impl Index {
     /// Takes the names of each entry, such as `uv run`.
@@ -12,16 +14,17 @@ impl Index {
         let mut index: HashMap<String, Vec<_>> = HashMap::default();
         for (entry, names) in entries.enumerate() {
             for name in names {
-                let (program, subcommand) = name.split_once(' ').unwrap_or((name, ""));
-                index.entry(program.to_owned()).or_default().push((subcommand.to_owned(), entry));
+                let mut words = name.split(' ').map(str::to_owned);
+                let program = words.next().unwrap_or_default();
+                index.entry(program).or_default().push((words.collect(), entry));
             }
         }
         Self(index)
     }
 
     /// Letter case and a version, as in `python3.12`, make no difference.
-    pub(super) fn get(&self, program: &str) -> &[(String, usize)] {
-        let loosely = || self.0.get(without_version(&program.to_ascii_lowercase()));
+    pub(super) fn get(&self, program: &str) -> &[(Vec<String>, usize)] {
+        let loosely = || self.0.get(without_version(&text::ascii_lower(program)));
         self.0.get(program).or_else(loosely).map_or(&[], Vec::as_slice)
     }
 }
@@ -41,6 +44,9 @@ pub(super) fn python_module<'a>(program: &str, args: &'a [String]) -> Option<&'a
 
 /// A program's name without its folder, its Windows ending or, as `npx` takes it, its version.
 pub(super) fn base_name(path: &str) -> &str {
+    if path.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return path;
+    }
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
     let name = name.split_once('@').map_or(name, |(name, _)| name);
     [".exe", ".EXE", ".cmd", ".bat"]
@@ -78,11 +84,11 @@ pub(super) fn next_operand(
 
 /// The index after the words of `subcommand`, if the operands begin with them.
 pub(super) fn after(
-    subcommand: &str,
+    subcommand: &[String],
     args: &[String],
     takes_value: &impl Fn(&str) -> bool,
 ) -> Option<usize> {
-    subcommand.split_whitespace().try_fold(0, |from, word| {
+    subcommand.iter().try_fold(0, |from, word| {
         let at = next_operand(args, from, takes_value);
         (args.get(at)? == word).then_some(at + 1)
     })
@@ -103,7 +109,7 @@ pub(super) fn operands<'a>(
 
 /// True if one of `flags` is given: alone, with `=value`, or as a letter among others, as in
 /// `-pi.bak`.
-pub(super) fn has(args: &[String], flags: &[String]) -> bool {
+pub(super) fn has(args: &[String], flags: &[impl AsRef<str>]) -> bool {
     let gives = |arg: &str, flag: &str| match (flag.as_bytes(), arg.as_bytes()) {
         // Perl's `-Ilib` and `-Mstrict` have their value attached.
         ([b'-', letter], [b'-', letters @ ..])
@@ -114,9 +120,11 @@ pub(super) fn has(args: &[String], flags: &[String]) -> bool {
                 .take_while(|byte| byte.is_ascii_alphanumeric())
                 .any(|found| found == letter)
         }
-        _ => arg.split('=').next().is_some_and(|name| name.eq_ignore_ascii_case(flag)),
+        (flag, arg) => arg.split_at_checked(flag.len()).is_some_and(|(name, value)| {
+            name.eq_ignore_ascii_case(flag) && matches!(value, [] | [b'=', ..])
+        }),
     };
-    flags.iter().any(|flag| args.iter().any(|arg| gives(arg, flag)))
+    flags.iter().any(|flag| args.iter().any(|arg| gives(arg, flag.as_ref())))
 }
 
 /// The value of the first of `options` that is given.
@@ -138,8 +146,8 @@ pub(super) fn value_in_cluster<'a>(args: &'a [String], options: &[String]) -> Op
         }
         _ => false,
     };
-    value_of(args, options)
-        .or_else(|| args.windows(2).find(|pair| closes(&pair[0])).map(|pair| pair[1].as_str()))
+    let in_cluster = || args.windows(2).find(|pair| closes(&pair[0])).map(|pair| pair[1].as_str());
+    (!options.is_empty()).then(|| value_of(args, options).or_else(in_cluster))?
 }
 
 /// The files that `find` with these arguments names, as a glob.

@@ -4,6 +4,8 @@
 use std::mem::{replace, take};
 use std::rc::Rc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::syntax::{self, Node};
 use super::token::{self, Token, Word};
 use super::word::{Splitting, Variables};
@@ -26,12 +28,12 @@ pub(super) fn script(
     idle: &[usize],
 ) -> Result<Script, ParseError> {
     let mut builder = Builder {
-        commands: Vec::new(),
-        open: Vec::new(),
+        commands: Vec::with_capacity(8),
+        open: ExitList::new(),
         exited: Exits::default(),
         returned: Exits::default(),
-        broken: Vec::new(),
-        continued: Vec::new(),
+        broken: ExitList::new(),
+        continued: ExitList::new(),
         variables: Variables::default(),
         options: Options::default(),
         piped: None,
@@ -50,13 +52,13 @@ pub(super) fn script(
 pub(super) struct Builder {
     pub(super) commands: Vec<Command>,
     /// The ways into the next command.
-    pub(super) open: Vec<Exit>,
+    pub(super) open: ExitList,
     /// The ways out of the current shell that skip the rest of it.
     pub(super) exited: Exits,
     /// The same for the current function, the current loop and its current round.
     pub(super) returned: Exits,
-    pub(super) broken: Vec<Exit>,
-    pub(super) continued: Vec<Exit>,
+    pub(super) broken: ExitList,
+    pub(super) continued: ExitList,
     pub(super) variables: Variables,
     pub(super) options: Options,
     /// What the stage before this one in a pipeline prints, where the text tells.
@@ -84,12 +86,14 @@ pub(super) struct Scope<'t> {
 
 /// A command's index, and whether this is the way out of it on success.
 type Exit = (usize, bool);
+/// Few commands have more than two ways in.
+type ExitList = SmallVec<[Exit; 2]>;
 
 /// The ways out of a group of commands, by the group's status.
 #[derive(Default)]
 pub(super) struct Exits {
-    pub(super) failed: Vec<Exit>,
-    pub(super) succeeded: Vec<Exit>,
+    pub(super) failed: ExitList,
+    pub(super) succeeded: ExitList,
 }
 
 impl Exits {
@@ -99,7 +103,7 @@ impl Exits {
         self
     }
 
-    pub(super) fn either(mut self) -> Vec<Exit> {
+    pub(super) fn either(mut self) -> ExitList {
         self.succeeded.extend(self.failed);
         self.succeeded
     }
@@ -165,7 +169,7 @@ impl Builder {
         let open = take(&mut self.open);
         self.link(open, index);
         self.commands.push(Command { next: [index + 1; 2], ..command });
-        Exits { failed: vec![(index, false)], succeeded: vec![(index, true)] }
+        Exits { failed: smallvec![(index, false)], succeeded: smallvec![(index, true)] }
     }
 
     /// A step that runs nothing. With no status, it is a point where either way may be taken.
@@ -198,7 +202,7 @@ impl Builder {
         Ok(self.blank(Some(true)))
     }
 
-    fn link(&mut self, exits: Vec<Exit>, to: usize) {
+    fn link(&mut self, exits: ExitList, to: usize) {
         for (from, success) in exits {
             self.commands[from].next[usize::from(success)] = to;
         }
@@ -254,7 +258,7 @@ impl Builder {
 
     fn pipeline<'t>(&mut self, stages: &[Node<'t>], scope: &mut Scope<'t>) -> Built {
         let first = self.commands.len();
-        let (mut exits, mut starts) = (Exits::default(), Vec::new());
+        let (mut exits, mut starts) = (Exits::default(), SmallVec::<[usize; 8]>::new());
         for stage in stages {
             let start = self.commands.len();
             if start > first {
@@ -315,7 +319,7 @@ impl Builder {
             values = vec![UNKNOWN.to_string()];
         }
         let mut exits = self.blank(Some(true));
-        let mut broken = Vec::new();
+        let mut broken = ExitList::new();
         for value in values {
             self.open = self.checked(exits).either();
             self.variables.set(name, value);
@@ -329,7 +333,7 @@ impl Builder {
     fn round<'t>(
         &mut self,
         body: &Node<'t>,
-        broken: &mut Vec<Exit>,
+        broken: &mut ExitList,
         scope: &mut Scope<'t>,
     ) -> Built {
         let outer = (take(&mut self.broken), take(&mut self.continued));

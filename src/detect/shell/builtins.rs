@@ -11,6 +11,7 @@ use super::word::{self, Splitting, Variables};
 use super::wrappers::{self, Line};
 use super::{Command, ParseError, START, UNKNOWN, args};
 use crate::event::Dialect;
+use crate::text;
 
 impl Builder {
     pub(super) fn simple<'t>(
@@ -163,7 +164,7 @@ impl Builder {
     }
 
     fn program(&mut self, mut command: Command) -> Exits {
-        match command.program.to_ascii_lowercase().as_str() {
+        match &*text::ascii_lower(&command.program) {
             _ if self.idle.binary_search(&self.commands.len()).is_ok() => {}
             "cd" | "pushd" | "chdir" | "set-location" | "push-location" | "sl" => {
                 self.change_folder(&command)
@@ -241,7 +242,7 @@ impl Builder {
 pub(super) fn printed(command: &Command) -> Option<String> {
     let args = command.args.as_slice();
     let unescape = |text: &str| text.replace("\\n", "\n").replace("\\t", "\t");
-    match (command.program.to_ascii_lowercase().as_str(), args) {
+    match (&*text::ascii_lower(&command.program), args) {
         ("echo", [flag, rest @ ..]) if flag == "-e" => Some(unescape(&rest.join(" ")) + "\n"),
         ("echo", [flag, rest @ ..]) if flag == "-n" => Some(rest.join(" ")),
         ("echo" | "write-output" | "write-host", _) => Some(args.join(" ") + "\n"),
@@ -260,9 +261,7 @@ pub(super) fn printed(command: &Command) -> Option<String> {
 
 /// What the next stage of a pipeline gets from `command`.
 pub(super) fn piped(command: &Command) -> Option<String> {
-    let has = |flags: &[&str]| {
-        args::has(&command.args, &flags.iter().map(|&it| it.to_owned()).collect::<Vec<_>>())
-    };
+    let has = |flags: &[&str]| args::has(&command.args, flags);
     let lists_files = match command.program.as_str() {
         "find" => return Some(args::found(&command.args)),
         "grep" | "egrep" | "rg" | "ag" if has(&["-l", "--files-with-matches", "--files"]) => true,

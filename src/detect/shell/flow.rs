@@ -4,7 +4,12 @@
 //! line is a path through them, and a fact is known when it holds on every path that fits what was
 //! seen.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::Script;
+
+/// A list that needs no allocation for a line of ordinary length.
+type PerCommand<T> = SmallVec<[T; 16]>;
 
 /// What is known of one command.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,7 +42,7 @@ impl Script {
         if open.first()? == &[false; 2] {
             return None;
         }
-        let mut reached = vec![false; count + 2];
+        let mut reached: PerCommand<bool> = smallvec![false; count + 2];
         reached[0] = true;
         let mut statuses: Vec<CommandStatus> = Vec::with_capacity(count);
         // The furthest that a path has jumped from an earlier command. What it jumps over may not
@@ -76,9 +81,13 @@ impl Script {
     }
 
     /// For each command, whether its failure and its success can lead to the end that was seen.
-    fn open_exits(&self, hints: &[CommandStatus], line_succeeded: Option<bool>) -> Vec<[bool; 2]> {
+    fn open_exits(
+        &self,
+        hints: &[CommandStatus],
+        line_succeeded: Option<bool>,
+    ) -> PerCommand<[bool; 2]> {
         let count = self.commands.len();
-        let mut open = vec![[false; 2]; count];
+        let mut open: PerCommand<_> = smallvec![[false; 2]; count];
         open.extend([[line_succeeded != Some(true); 2], [line_succeeded != Some(false); 2]]);
         let mut next_required = usize::MAX;
         for (index, (command, hint)) in self.commands.iter().zip(hints).enumerate().rev() {

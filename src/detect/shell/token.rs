@@ -86,7 +86,8 @@ pub(super) struct Collector<'c, 's> {
 
 impl<'c, 's> Collector<'c, 's> {
     pub(super) fn new(source: &'c Source<'s>, start: usize) -> Self {
-        Self { source, list: Vec::new(), confirmed: Vec::new(), end: start, word_start: None }
+        let list = Vec::with_capacity(32);
+        Self { source, list, confirmed: Vec::new(), end: start, word_start: None }
     }
 
     /// Passes over a comment.
@@ -166,14 +167,17 @@ impl<'c, 's> Collector<'c, 's> {
         if space.is_empty() {
             return Ok(());
         }
+        self.word_start = None;
+        if space == " " {
+            return Ok(());
+        }
         if !space.bytes().all(|byte| byte.is_ascii_whitespace() || byte == b'\\') {
             return Err(ParseError::Syntax);
         }
-        self.word_start = None;
         let ends_line = |line: &str| {
             line.ends_with('\n') && !line.trim_end_matches(['\r', '\n']).ends_with('\\')
         };
-        if space != " " && space.split_inclusive('\n').any(ends_line) {
+        if space.split_inclusive('\n').any(ends_line) {
             self.list.push(Token::Operator("\n"));
         }
         Ok(())

@@ -83,9 +83,8 @@ pub(super) fn expand(
     fields: &mut Vec<String>,
 ) {
     let raw = word.raw;
-    let is_special = |byte: u8| matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`');
-    if results.is_empty() && !raw.bytes().any(is_special) {
-        return fields.push(raw.to_owned());
+    if let Some(text) = literal(raw).filter(|_| results.is_empty()) {
+        return fields.push(text.to_owned());
     }
     if let Some(body) = here_string(raw).filter(|_| dialect == Dialect::PowerShell) {
         return fields.push(body.to_owned());
@@ -136,6 +135,20 @@ pub(super) fn expand(
         }
     }
     out.done.extend(out.current);
+}
+
+fn is_special(byte: u8) -> bool {
+    (byte == b'\'') | (byte == b'"') | (byte == b'\\') | (byte == b'$') | (byte == b'`')
+}
+
+/// The text of a word that has nothing to fill in, and one pair of quotes around it at most.
+fn literal(raw: &str) -> Option<&str> {
+    let inside = match raw.as_bytes() {
+        [b'"', .., b'"'] | [b'\'', .., b'\''] => &raw[1..raw.len() - 1],
+        _ => raw,
+    };
+    // With no early exit, the compiler takes many bytes at a time.
+    inside.bytes().fold(true, |is_plain, byte| is_plain & !is_special(byte)).then_some(inside)
 }
 
 /// The body of a here-document whose word was not quoted.

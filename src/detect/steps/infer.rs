@@ -28,7 +28,8 @@ pub(super) fn line<'l, 't>(
                 .extend((start.kind() != StartKind::NoTests).then(|| Candidate::new(index, start)));
         }
         let status = CommandStatus { started: Some(false), succeeded: None };
-        let task = command.task().map(str::to_owned);
+        let task =
+            if kind == ProgramKind::Simple { None } else { command.task().map(str::to_owned) };
         info.push(CommandInfo { kind, effects, task, status, blocked: false, exit_code: None });
     }
     let mut line =

@@ -8,6 +8,7 @@ mod held;
 mod markup;
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -55,24 +56,28 @@ struct Data {
 static DATA: LazyLock<Data> =
     LazyLock::new(|| data::table(include_str!("../../../../detectors/error_message_added.toml")));
 
-/// `bad_paths` are the tokens that run when a check finds bad input.
-pub(super) fn find(scan: &Scan<'_>, bad_paths: &[Range<usize>], found: &mut Vec<Signal>) {
-    let handlers = DATA.handlers.matches(scan).filter_map(|header| handler_body(scan, header));
-    let handlers = handlers.chain(
-        DATA.alerts
-            .matches(scan)
-            .filter_map(|mark| scan.parent(mark.start).map(|opener| scan.inside(opener))),
-    );
-    let describes_error = scan.heading.contains("Display for") && scan.heading.contains("Error");
-    let handlers = handlers.chain(describes_error.then_some(0..scan.tokens.len()));
-    let bad_paths = merged(handlers.chain(bad_paths.iter().cloned()).collect());
-    let mut last_text = None;
-    for (index, token) in scan.tokens.iter().enumerate() {
-        let is_on_bad_path = || covers(&bad_paths, index);
-        if token.kind == Kind::String && is_message(scan, index, is_on_bad_path()) {
+/// A bad path is the tokens that run when a check finds bad input. `changed_paths` are those that
+/// hold a changed token, which is enough unless a message goes on from a line of context.
+pub(super) fn find(
+    scan: &Scan<'_>,
+    changed_paths: Vec<Range<usize>>,
+    all_paths: impl FnOnce() -> Vec<Range<usize>>,
+    found: &mut Vec<Signal>,
+) {
+    let changed_paths = LazyCell::new(|| with_handlers(scan, changed_paths));
+    let all_paths = LazyCell::new(|| with_handlers(scan, all_paths()));
+    let is_on_bad_path = |index: usize| {
+        covers(if scan.is_changed(index) { &changed_paths } else { &all_paths }, index)
+    };
+    let is_text = |index: usize| {
+        scan.token(index).kind == Kind::String && is_message(scan, index, is_on_bad_path(index))
+    };
+    for index in scan.changes.iter().cloned().flatten() {
+        let token = scan.token(index);
+        if is_text(index) {
             // The pieces of a text that is joined with `+` are one message.
             let goes_on = scan.before(index).is("+")
-                && last_text.is_some_and(|last| last >= scan.statement_start(index));
+                && (scan.statement_start(index)..index).rev().any(is_text);
             found.push(signal(token.at, token.text).role(if goes_on {
                 Role::Trace
             } else {
@@ -80,21 +85,16 @@ pub(super) fn find(scan: &Scan<'_>, bad_paths: &[Range<usize>], found: &mut Vec<
             }));
             // Moving a message into a constant adds no message.
             found.push(held_signal(scan, index).role(Role::Trace));
-            last_text = Some(index);
         } else if token.kind == Kind::Word
-            && held::is_message(scan, index, is_on_bad_path)
-            && last_text.is_none_or(|text| !scan.line(index).contains(&text))
+            && held::is_message(scan, index, || is_on_bad_path(index))
+            && !(scan.line(index).start..index).any(is_text)
         {
             found.push(held_signal(scan, index));
         }
     }
-    for tokens in DATA.passes_on.matches(scan) {
+    for tokens in DATA.passes_on.matches_at_changes(scan).filter(|it| scan.is_changed(it.start)) {
         let line = scan.line(tokens.start);
-        let is_counted = |index: usize| {
-            scan.token(index).kind == Kind::String
-                && is_message(scan, index, covers(&bad_paths, index))
-        };
-        if !line.clone().any(is_counted) {
+        if !line.clone().any(is_text) {
             found.push(
                 Signal::new(Topic::Message, scan.token(tokens.start).at, scan.texts(line.clone()))
                     .shape(scan.shape(line)),
@@ -121,6 +121,16 @@ pub(super) fn find(scan: &Scan<'_>, bad_paths: &[Range<usize>], found: &mut Vec<
                 .map(|text| signal(attribute.at, text)),
         );
     }
+}
+
+/// The bad paths together with the code that handles an error, in order and apart.
+fn with_handlers(scan: &Scan<'_>, mut paths: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    paths.extend(DATA.handlers.matches(scan).filter_map(|header| handler_body(scan, header)));
+    let alerts = DATA.alerts.matches(scan).filter_map(|mark| scan.parent(mark.start));
+    paths.extend(alerts.map(|opener| scan.inside(opener)));
+    let describes_error = scan.heading.contains("Display for") && scan.heading.contains("Error");
+    paths.extend(describes_error.then_some(0..scan.tokens.len()));
+    merged(paths)
 }
 
 fn signal(at: usize, text: &str) -> Signal {

@@ -12,6 +12,7 @@ mod walk;
 use std::ops::Range;
 
 use super::language::Language;
+use super::side::Side;
 use crate::change::Hunk;
 
 pub(super) struct Scan<'a> {
@@ -25,6 +26,9 @@ pub(super) struct Scan<'a> {
     pub(super) elements: Vec<Element<'a>>,
     /// The bytes of comments and of docstrings.
     pub(super) comments: Vec<Range<usize>>,
+    /// The tokens on changed lines, in order. A signal anywhere else is dropped, so finders may pass
+    /// over the rest. Until `leave_out_context` is called, all tokens count as changed.
+    pub(super) changes: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -112,10 +116,32 @@ impl<'a> Scan<'a> {
             language: scanner.language,
             is_vue: language == Language::Vue,
             heading: &hunk.heading,
+            changes: std::iter::once(0..scanner.tokens.len()).collect(),
             tokens: scanner.tokens,
             elements: scanner.elements,
             comments: scanner.comments,
         }
+    }
+
+    pub(super) fn leave_out_context(&mut self, side: &Side<'_>) {
+        self.changes.clear();
+        let mut index = 0;
+        while let Some(token) = self.tokens.get(index) {
+            let (bytes, is_changed) = side.stretch_from(token.at);
+            let others = self.tokens[index + 1..].iter().take_while(|it| bytes.contains(&it.at));
+            let end = index + 1 + others.count();
+            self.changes.extend(is_changed.then_some(index..end));
+            index = end;
+        }
+    }
+
+    pub(super) fn has_change(&self, tokens: Range<usize>) -> bool {
+        let next = self.changes.partition_point(|change| change.end <= tokens.start);
+        self.changes.get(next).is_some_and(|change| change.start < tokens.end)
+    }
+
+    pub(super) fn is_changed(&self, index: usize) -> bool {
+        self.has_change(index..index + 1)
     }
 }
 

@@ -176,7 +176,8 @@ fn looks_like_script(text: &str) -> bool {
 
 /// The text of a line before and after the first such mark, and the lines above it.
 fn around<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str, &'a str)> {
-    let (before, after) = text.split_once(mark)?;
+    let at = memchr::memmem::find(text.as_bytes(), mark.as_bytes())?;
+    let (before, after) = (&text[..at], &text[at + mark.len()..]);
     let (above, before) = before.rsplit_once('\n').unwrap_or(("", before));
     Some((above, before.trim(), after.lines().next().unwrap_or_default().trim()))
 }

@@ -126,7 +126,7 @@ fn collect(
 
 /// What `ok` stands for after `const ok = width > 0 && height > 0`.
 fn named_condition(scan: &Scan<'_>, tokens: &Range<usize>) -> Option<Range<usize>> {
-    let value = origin::assigned_value(scan, tokens.start).filter(|_| tokens.len() == 1)?;
+    let value = (tokens.len() == 1).then(|| origin::assigned_value(scan, tokens.start))??;
     let at_top = || {
         scan.level(value.start)
             .take_while(|&index| index < value.end)

@@ -35,8 +35,8 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
     };
     for tokens in DATA
         .constraints
-        .matches(scan)
-        .chain(DATA.schema_constraints.matches(scan).filter(in_schema))
+        .matches_at_changes(scan)
+        .chain(DATA.schema_constraints.matches_at_changes(scan).filter(in_schema))
     {
         // `refine` and `superRefine` are one constraint.
         let name = scan.slice(tokens.clone()).iter().rfind(|token| token.kind == Kind::Word);
@@ -46,9 +46,10 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
             Signal::new(Topic::Validation, scan.token(last).at, scan.texts(scan.line(last)));
         found.push(signal.shape(scan.texts(tokens)).slot(name));
     }
-    for token in &scan.tokens {
-        if scan.language == Language::Go
-            && token.kind == Kind::String
+    let in_go = scan.changes.iter().filter(|_| scan.language == Language::Go);
+    for token in in_go.flat_map(|change| &scan.tokens[change.clone()]) {
+        if token.kind == Kind::String
+            && token.text.contains('"')
             && token.text.split(' ').any(is_validating_tag)
         {
             found.push(Signal::new(Topic::Validation, token.at, token.text).slot("tag"));
@@ -58,7 +59,7 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
     for (patterns, role) in
         [(&DATA.validator_calls, Role::Hit), (&DATA.validator_definitions, Role::Excuse)]
     {
-        for tokens in patterns.matches(scan) {
+        for tokens in patterns.matches_at_changes(scan) {
             let name = scan
                 .slice(tokens.clone())
                 .iter()
@@ -74,7 +75,7 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
         }
     }
     found.extend(guard_calls(scan).map(|call| signal(scan, call)));
-    for header in DATA.last_resorts.matches(scan) {
+    for header in DATA.last_resorts.matches_at_changes(scan) {
         let arm = header.end..scan.statement_end(header.end).max(scan.line(header.end).end);
         let outcome = outcome::of_tokens(scan, arm.clone());
         let says_unknown = |token: &Token<'_>| token.text.to_lowercase().contains("unknown");
@@ -84,7 +85,7 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
             found.push(signal(scan, header));
         }
     }
-    for header in DATA.parse_failures.matches(scan) {
+    for header in DATA.parse_failures.matches_at_changes(scan) {
         let outcome = handler_body(scan, header.clone())
             .map_or(Outcome::Fails, |body| outcome::of_tokens(scan, body));
         let is_check = follows_parse(scan, header.start..header.start, outcome);
@@ -102,6 +103,7 @@ fn guard_calls<'s>(scan: &'s Scan<'_>) -> impl Iterator<Item = Range<usize>> + '
             scan.slice(name.clone()).iter().any(|token| words.has_part_of(token.code()))
         };
         let is_statement = scan.token(name.start).starts_line
+            && scan.is_changed(name.start)
             && !matches!(scan.token(scan.inside(opener).end + 1).code(), "{" | ":");
         (is_statement && has(&DATA.guard_verbs) && has(&DATA.guarded_properties))
             .then(|| name.start..scan.inside(opener).end)

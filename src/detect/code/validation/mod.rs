@@ -67,12 +67,34 @@ struct Data {
 static DATA: LazyLock<Data> =
     LazyLock::new(|| data::table(include_str!("../../../../detectors/validation_added.toml")));
 
-/// Adds the signals to `found`, and returns the ranges of tokens that run when input is bad or
-/// something has failed.
+/// Adds the signals to `found`, and returns the bad paths that hold a changed token.
 pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) -> Vec<Range<usize>> {
+    let bad_paths = in_branches(scan, |tokens| scan.has_change(tokens), found);
+    for (condition, outcome) in conditions_of_controls(scan) {
+        let clauses = clause::split(scan, condition).into_iter();
+        let checks = clauses.filter(|clause| check::is_of_input(scan, clause, outcome));
+        found.extend(checks.map(|clause| signal(scan, clause.tokens)));
+    }
+    constraint::find(scan, found);
+    bad_paths
+}
+
+/// The ranges of tokens that run when input is bad or something has failed.
+pub(super) fn all_bad_paths(scan: &Scan<'_>) -> Vec<Range<usize>> {
+    in_branches(scan, |_| true, &mut Vec::new())
+}
+
+/// Judges each clause that is wanted itself or leads to a wanted path, and returns the bad paths.
+fn in_branches(
+    scan: &Scan<'_>,
+    is_wanted: impl Fn(Range<usize>) -> bool,
+    found: &mut Vec<Signal>,
+) -> Vec<Range<usize>> {
     let mut bad_paths = Vec::new();
     for branch in branch::all(scan) {
-        for clause in clause::split(scan, branch.condition.clone()) {
+        let has_wanted_path = is_wanted(branch.then.clone()) || is_wanted(branch.otherwise.clone());
+        let clauses = clause::split(scan, branch.condition.clone()).into_iter();
+        for clause in clauses.filter(|it| has_wanted_path || is_wanted(it.tokens.clone())) {
             let (path, outcome) = outcome::of_bad_value(scan, &branch, &clause);
             if outcome == Outcome::Continues {
                 continue;
@@ -85,12 +107,6 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) -> Vec<Range<usize>
             found.push(signal(scan, clause.tokens).role(role));
         }
     }
-    for (condition, outcome) in conditions_of_controls(scan) {
-        let clauses = clause::split(scan, condition).into_iter();
-        let checks = clauses.filter(|clause| check::is_of_input(scan, clause, outcome));
-        found.extend(checks.map(|clause| signal(scan, clause.tokens)));
-    }
-    constraint::find(scan, found);
     bad_paths
 }
 
