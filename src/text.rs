@@ -74,7 +74,18 @@ pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
     Cow::Owned(plain)
 }
 
+/// As `String::from_utf8`, whose check would add a twelfth to a whole score.
+pub(crate) fn from_utf8(bytes: Vec<u8>) -> Result<String, Vec<u8>> {
+    if simdutf8::basic::from_utf8(&bytes).is_err() {
+        return Err(bytes);
+    }
+    // SAFETY: the bytes were just checked.
+    #[allow(unsafe_code)]
+    Ok(unsafe { String::from_utf8_unchecked(bytes) })
+}
+
 /// The same lines as `str::lines` gives, found several times faster.
+#[inline]
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
     let (mut breaks, mut start) = (line_breaks(text.as_bytes()), 0);
     std::iter::from_fn(move || {
@@ -88,6 +99,7 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Lines are short, so one look at a block serves several, where `memchr` would start anew for each.
+#[inline]
 fn line_breaks(text: &[u8]) -> impl Iterator<Item = usize> {
     let (blocks, rest) = text.as_chunks::<32>();
     let mut last = [0; 32];

@@ -130,12 +130,10 @@ fn subcommand(program: &Program) -> Option<Cow<'_, str>> {
             _ => break,
         };
     }
-    match args {
-        _ if WITHOUT_SUBCOMMANDS.contains(&program.name.as_str()) => None,
-        [option, module, ..] if option == "-m" && is_word(module) => {
-            Some(format!("-m {module}").into())
-        }
-        [word, ..] if is_word(word) => Some(word.as_str().into()),
-        _ => None,
-    }
+    let named = match args {
+        [option, module, ..] if option == "-m" && is_word(module) => format!("-m {module}").into(),
+        [word, ..] if is_word(word) => word.as_str().into(),
+        _ => return None,
+    };
+    (!WITHOUT_SUBCOMMANDS.contains(&program.name.as_str())).then_some(named)
 }

@@ -16,6 +16,13 @@ pub(super) struct Node {
     /// How many nodes it spans, itself included. While it is open, this holds its parent's place.
     pub(super) size: u32,
     pub(super) line: u32,
+    /// The [`name_bit`] of each of its members, which shows most names to be missing at once.
+    pub(super) names: u32,
+}
+
+#[inline(always)]
+pub(super) fn name_bit(len: usize, last_byte: u8) -> u32 {
+    1 << ((len * 5 + usize::from(last_byte)) % 32)
 }
 
 /// Why a scan stopped short.
@@ -54,12 +61,23 @@ fn fill(cursor: &mut Cursor<'_>, tape: &mut Vec<Node>, open: &mut u32) -> Result
     let (mut depth, mut closer) = (0, 0);
     loop {
         let (key, key_len) = if closer == b'}' { cursor.key()? } else { (0, 0) };
+        if closer == b'}' {
+            let last_byte = cursor.bytes[(key + key_len) as usize - 1];
+            tape[*open as usize].names |= name_bit(key_len as usize, last_byte);
+        }
         let first = cursor.peek();
         if tape.len() == Limit::VALUES {
             return Err(Stop::Past(Limit::Values));
         }
-        let mut node =
-            Node { key, key_len, start: cursor.at as u32, end: 0, size: 1, line: cursor.line };
+        let mut node = Node {
+            key,
+            key_len,
+            start: cursor.at as u32,
+            end: 0,
+            size: 1,
+            line: cursor.line,
+            names: 0,
+        };
         if matches!(first, b'{' | b'[') {
             depth += 1;
             if depth > Limit::DEPTH {

@@ -188,7 +188,9 @@ pub(crate) fn unescape(raw: &str) -> Cow<'_, str> {
             at += 1;
         }
     }
-    Cow::Owned(String::from_utf8(text).expect("only ASCII escapes were replaced, by characters"))
+    Cow::Owned(
+        crate::text::from_utf8(text).expect("only ASCII escapes were replaced, by characters"),
+    )
 }
 
 /// The character that the escape after a backslash stands for, and the text after it.

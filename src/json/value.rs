@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::Text;
-use super::tape::Node;
+use super::tape::{Node, name_bit};
 use super::text::unescape;
 
 /// A JSON value in the text `'a`, on the tape `'t`. The default is a missing value.
@@ -19,10 +19,19 @@ impl<'a, 't> Value<'a, 't> {
     /// The member called `key`. Of two with that name the last counts, and a null one is missing.
     #[inline]
     pub(crate) fn get(self, key: &str) -> Self {
+        // An empty name ends with the quote that opens it.
+        let bit = name_bit(key.len(), key.bytes().last().unwrap_or(b'"'));
+        match self.nodes.first() {
+            Some(own) if own.names & bit != 0 => self.find(key.as_bytes()),
+            _ => Self::default(),
+        }
+    }
+
+    fn find(self, key: &[u8]) -> Self {
         let (mut found, mut at) = (None, 1);
         while let Some(node) = self.nodes.get(at) {
             if node.key_len as usize == key.len()
-                && self.source.as_bytes()[node.key as usize..].starts_with(key.as_bytes())
+                && is_same(&self.source.as_bytes()[node.key as usize..][..key.len()], key)
             {
                 found = Some(at);
             }
@@ -42,15 +51,7 @@ impl<'a, 't> Value<'a, 't> {
 
     /// The first of these members that is there.
     pub(crate) fn any(self, keys: &[&str]) -> Self {
-        // Most objects have none of them, which the lengths of their names often show in one pass.
-        let bit = |len: usize| 1_u64 << (len % 64);
-        let (mut lengths, mut at) = (0, 1);
-        while let Some(node) = self.nodes.get(at) {
-            lengths |= bit(node.key_len as usize);
-            at += node.size as usize;
-        }
-        let possible = keys.iter().filter(|key| lengths & bit(key.len()) != 0);
-        possible.map(|key| self.get(key)).find(|value| value.exists()).unwrap_or_default()
+        keys.iter().map(|key| self.get(key)).find(|value| value.exists()).unwrap_or_default()
     }
 
     /// This value or, if it is missing, the other.
@@ -175,5 +176,20 @@ impl<'a, 't> Value<'a, 't> {
     /// An exit status. Windows reports some as unsigned numbers of 32 bits.
     pub(crate) fn code(self) -> Option<i32> {
         self.number().map(|number| number as i64 as i32)
+    }
+}
+
+/// Compares two names of one length. Most are so short that their two ends cover them, which spares
+/// a call of `memcmp`.
+#[inline(always)]
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    fn ends<const N: usize>(name: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
+        name.first_chunk().zip(name.last_chunk())
+    }
+    match one.len() {
+        2..=4 => ends::<2>(one) == ends(other),
+        5..=8 => ends::<4>(one) == ends(other),
+        9..=16 => ends::<8>(one) == ends(other),
+        _ => one == other,
     }
 }

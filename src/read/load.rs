@@ -9,6 +9,7 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use flate2::read::MultiGzDecoder;
 
 use super::ReadError;
+use crate::text;
 
 pub(crate) const MAX_FILE_BYTES: usize = 1 << 30;
 pub(super) const MAX_LINE_BYTES: usize = 256 << 20;
@@ -167,15 +168,7 @@ fn to_text(mut bytes: Vec<u8>) -> String {
     if bytes.starts_with(b"\xef\xbb\xbf") {
         bytes.drain(..3);
     }
-    if simdutf8::basic::from_utf8(&bytes).is_err() {
-        return repair(bytes);
-    }
-    // SAFETY: the bytes were just checked. The standard check, or a copy, would add a twelfth to a
-    // whole score.
-    #[allow(unsafe_code)]
-    unsafe {
-        String::from_utf8_unchecked(bytes)
-    }
+    text::from_utf8(bytes).unwrap_or_else(repair)
 }
 
 /// By the byte order mark or, without one, by the zero that is half of each ASCII character.

@@ -59,8 +59,8 @@ pub(super) fn means_before(title: &str) -> bool {
 pub(super) fn of(sentences: &[Sentence]) -> Vec<Language> {
     let prose =
         sentences.iter().filter(|sentence| !matches!(sentence.part, Part::Code | Part::Quote));
-    let words =
-        prose.flat_map(|sentence| sentence.plain.split([' ', ',', ':', '(', ')', '!', '?', ';']));
+    let is_gap = |c: char| matches!(c, ' ' | ',' | ':' | '(' | ')' | '!' | '?' | ';');
+    let words = prose.flat_map(|sentence| sentence.plain.split(is_gap));
     let mut signs = Signs::default();
     words.take(MAX_WORDS).for_each(|word| signs.add(word.trim_end_matches('.')));
     signs.languages()

@@ -28,9 +28,8 @@ impl<'a> Side<'a> {
         {
             // A diff lines up blank lines and lone brackets by chance, even in code that was
             // rewritten.
-            block += usize::from(
-                line.sign == Sign::Context && line.text.contains(char::is_alphanumeric),
-            );
+            let has_word = || line.text.trim_ascii_start().contains(char::is_alphanumeric);
+            block += usize::from(line.sign == Sign::Context && has_word());
             rows.push(Row { line, block, start: text.len() });
             text.push_str(&line.text);
             text.push('\n');

@@ -141,7 +141,9 @@ impl File {
             {
                 stretch.now = stretch.now.replace(old, new);
             } else {
-                stretch.now.replace_range(at..at + old.len(), new);
+                // `replace_range` would copy the new text a byte at a time.
+                stretch.now.drain(at..at + old.len());
+                stretch.now.insert_str(at, new);
             }
             self.authors.add(self.at, whole_lines(&stretch.now, at, at + new.len()));
             found = true;

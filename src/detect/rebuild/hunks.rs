@@ -40,8 +40,11 @@ pub(super) fn between<'t>(
     now: &str,
     locate: &impl Fn(&str) -> Location,
 ) -> Vec<Hunk<'t>> {
-    let (old, new): (Vec<&str>, Vec<&str>) =
-        (text::lines(before).collect(), text::lines(now).collect());
+    let [old, new] = [before, now].map(|whole| {
+        let mut lines = Vec::with_capacity(whole.len() / 16);
+        text::lines(whole).for_each(|line| lines.push(line));
+        lines
+    });
     let context = if new.len() <= WHOLE_LINES { WHOLE_LINES } else { CONTEXT };
     let hunk = |ops: Vec<DiffOp>| {
         let from_top =

@@ -196,16 +196,18 @@ fn ascii_regex(pattern: &str) -> Regex {
 }
 
 fn counts(regex: &Regex, groups: &Captures) -> Counts {
-    let sum = |kind: &str| {
-        let named = regex.capture_names().zip(groups.iter());
-        named
-            .filter(|(name, _)| name.is_some_and(|name| name.starts_with(kind)))
-            .filter_map(|(_, digits)| str::from_utf8(digits?.as_bytes()).ok())
-            .map(|digits| u64::from(digits.parse().unwrap_or(u32::MAX)))
-            .sum()
-    };
-    let [passed, failed, broken, skipped, total] =
-        ["passed", "failed", "broken", "skipped", "total"].map(sum);
+    let mut sums = [0; 5];
+    for (name, digits) in
+        regex.capture_names().zip(groups.iter()).filter_map(|(name, it)| name.zip(it))
+    {
+        let kinds = ["passed", "failed", "broken", "skipped", "total"];
+        if let Some(kind) = kinds.iter().position(|kind| name.starts_with(kind))
+            && let Ok(digits) = str::from_utf8(digits.as_bytes())
+        {
+            sums[kind] += u64::from(digits.parse().unwrap_or(u32::MAX));
+        }
+    }
+    let [passed, failed, broken, skipped, total] = sums;
     Counts { passed, failed, broken, skipped, total }
 }
 

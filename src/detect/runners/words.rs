@@ -1,5 +1,7 @@
 //! Matches a command's arguments against the patterns of a runner's file.
 
+use memchr::memmem;
+
 use super::catalogue::Runner;
 
 /// A command's arguments, with the operands told from the flags and their values.
@@ -86,12 +88,16 @@ fn is_flag_of(listed: &str, program: &str, word: &str) -> bool {
 
 /// Matches a whole word against alternatives parted by `|`, in which `*` stands for any text.
 pub(super) fn glob(pattern: &str, word: &str) -> bool {
-    pattern.split('|').any(|alternative| {
-        let Some((front, last)) = alternative.rsplit_once('*') else { return alternative == word };
-        let mut pieces = front.split('*');
-        let rest = pieces.next().and_then(|first| word.strip_prefix(first));
-        rest.and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
-            .is_some_and(|rest| rest.ends_with(last))
+    pattern.as_bytes().split(|&byte| byte == b'|').any(|alternative| {
+        let mut pieces = alternative.split(|&byte| byte == b'*');
+        let Some(mut rest) = pieces.next().and_then(|first| word.as_bytes().strip_prefix(first))
+        else {
+            return false;
+        };
+        let Some(last) = pieces.next_back() else { return rest.is_empty() };
+        pieces.all(|piece| {
+            memmem::find(rest, piece).map(|at| rest = &rest[at + piece.len()..]).is_some()
+        }) && rest.ends_with(last)
     })
 }
 

@@ -8,6 +8,7 @@ use crate::detect::data::Gates;
 use crate::detect::runners::{self, Start, StartKind};
 use crate::detect::shell::{self, Effect, ProgramKind};
 use crate::event::Dialect;
+use crate::text;
 
 /// In a line with more tasks than this, the later ones are judged by their names alone.
 const MAX_TASKS: usize = 16;
@@ -32,19 +33,20 @@ fn scripts_of<'o>(name: &str, output: &'o str, is_only_task: bool) -> Vec<&'o st
         script.strip_suffix(name).is_some_and(|before| matches!(before, "" | "pre" | "post"))
     };
     let (mise, task) = (format!("[{name}] $ "), format!("task: [{name}] "));
-    let previous = [""].into_iter().chain(output.lines());
-    let scripts = output.lines().zip(previous).filter_map(|(text, previous)| {
+    let mut last = "";
+    let scripts = text::lines(output).filter_map(|text| {
+        let previous = std::mem::replace(&mut last, text);
         (text.strip_prefix("> ").filter(|_| is_banner(previous)))
-            .or(text.strip_prefix(&mise))
-            .or(text.strip_prefix(&task))
-            .or(text.strip_prefix("$ ").filter(|_| is_only_task))
+            .or_else(|| text.strip_prefix(&mise))
+            .or_else(|| text.strip_prefix(&task))
+            .or_else(|| text.strip_prefix("$ ").filter(|_| is_only_task))
     });
     scripts.take(MAX_TASKS).collect()
 }
 
 /// The package script of tests that npm or pnpm announces in an output, as `> app@1.0.0 test`.
 pub(super) fn announced_tests(output: &str) -> Option<Start> {
-    let banners = output.lines().filter_map(|text| text.strip_prefix("> ")?.split_once(' '));
+    let banners = text::lines(output).filter_map(|text| text.strip_prefix("> ")?.split_once(' '));
     let mut scripts = banners.filter(|(package, _)| package.contains('@')).take(MAX_TASKS);
     scripts.find_map(|(_, rest)| {
         runners::recognise("npm", &["run", rest.split(' ').next()?])

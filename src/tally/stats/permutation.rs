@@ -176,10 +176,15 @@ impl Stratum {
     /// A random pick, by the first steps of a Fisher-Yates shuffle.
     fn pick(&mut self, random: &mut fastrand::Rng) -> Sums {
         let (runs, mut sums) = (self.runs.as_mut_slice(), Sums::default());
+        // A local copy stays in a register.
+        let mut local = random.clone();
         for at in 0..self.picks {
-            runs.swap(at, random.usize(at..runs.len()));
-            sums = sums.with(runs[at]);
+            let from = at + local.u64(..(runs.len() - at) as u64) as usize;
+            let picked = runs[from];
+            (runs[from], runs[at]) = (runs[at], picked);
+            sums = sums.with(picked);
         }
+        *random = local;
         sums
     }
 

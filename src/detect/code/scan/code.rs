@@ -45,12 +45,11 @@ impl Scanner<'_> {
     fn step(&mut self) {
         let (start, byte) = (self.at, self.byte(0));
         match byte {
-            b'\n' => {
-                self.on_new_line = true;
-                self.at += 1;
-            }
             0..=b' ' => {
-                self.at += self.rest().bytes().take_while(|&byte| byte == b' ').count().max(1)
+                for &space in self.text.as_bytes()[start..].iter().take_while(|&&it| it <= b' ') {
+                    self.on_new_line |= space == b'\n';
+                    self.at += 1;
+                }
             }
             b'/' | b'#' | b'-' if self.opens_line_comment() => self.comment_until(self.find("\n")),
             b'/' if self.byte(1) == b'*' && !self.has_hash_comments() => self.comment_through("*/"),
@@ -169,5 +168,15 @@ impl Scanner<'_> {
 }
 
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+    // A table spares the branches between letters, capitals and digits, which cannot be predicted.
+    static IS_WORD_BYTE: [bool; 256] = {
+        let (mut table, mut at) = ([false; 256], 0);
+        while at < table.len() {
+            table[at] =
+                (at as u8).is_ascii_alphanumeric() || matches!(at as u8, b'_' | b'$' | 0x80..);
+            at += 1;
+        }
+        table
+    };
+    IS_WORD_BYTE[usize::from(byte)]
 }

@@ -278,6 +278,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[inline(always)]
     fn push(&mut self, kind: Kind, text: &'a str, at: usize) {
         let index = self.tokens.len() as u32;
         let mut partner = None;
