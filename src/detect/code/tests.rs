@@ -72,6 +72,42 @@ fn removals_comments_and_styles_leave_nothing_unknown() {
     assert_eq!(signals(&files, Gates::On)[0], Signals::default());
 }
 
+#[test]
+fn a_message_that_goes_on_from_a_line_of_context_is_not_new() {
+    let hunk = " const hint = (Number.isNaN(input.value) ? \"try that once more\" : value) +\n\
+                +  \"Invalid number given\";";
+    for gates in [Gates::On, Gates::Off] {
+        assert_eq!(signals(&[change("a.js", hunk)], gates)[0].found, [], "{gates:?}");
+    }
+}
+
+#[test]
+fn passing_over_context_changes_no_signal() {
+    let detectors = [
+        include_str!("../../../detectors/validation_added.toml"),
+        include_str!("../../../detectors/error_message_added.toml"),
+        include_str!("../../../detectors/helper_text_added.toml"),
+        include_str!("../../../detectors/tests_written.toml"),
+    ];
+    let (mut random, mut found) = (fastrand::Rng::with_seed(5), 0);
+    for detector in detectors.map(|text| text.parse::<toml::Table>().unwrap()) {
+        for example in detector["examples"].as_array().unwrap() {
+            let [path, hunk] = ["file", "hunk"].map(|key| example.get(key)?.as_str());
+            let Some((path, hunk)) = path.zip(hunk) else { continue };
+            for _ in 0..4 {
+                let mut files = [change(path, hunk)];
+                for line in &mut files[0].hunks[0].lines {
+                    line.sign = if random.bool() { Sign::Context } else { line.sign };
+                }
+                let gated = signals(&files, Gates::On);
+                assert_eq!(gated, signals(&files, Gates::Off), "{files:#?}");
+                found += gated[0].found.len();
+            }
+        }
+    }
+    assert!(found > 500, "only {found} signals were compared");
+}
+
 const PATHS: [&str; 15] = [
     "a.tsx",
     "a.test.js",
