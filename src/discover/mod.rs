@@ -342,6 +342,7 @@ fn apply_guess(
     let is_job = |run: &Found| {
         run.trial.is_some() || parts.get(&run.transcript).is_some_and(|parts| jobs::is_log(parts))
     };
+    let has_jobs = discovery.runs.iter().any(is_job);
     let (runs, files): (Vec<&mut Found>, Vec<&File>) = discovery
         .runs
         .iter_mut()
@@ -352,7 +353,12 @@ fn apply_guess(
         return Ok(());
     }
     let names: Vec<&str> = files.iter().map(|file| file.below(file.bare(), root_len)).collect();
-    let pattern = Pattern::parse(&guess::guess(&names))?;
+    let mut guessed = guess::guess(&names);
+    // A pattern also selects runs, so a copy of this one must not leave the jobs out.
+    if has_jobs && !guessed.ends_with("|**") {
+        guessed += "|**";
+    }
+    let pattern = Pattern::parse(&guessed)?;
     for (run, factors) in runs.into_iter().zip(pattern.apply(&files, root_len)?) {
         run.factors = factors.unwrap_or_default();
     }
@@ -368,10 +374,12 @@ pub(crate) fn stem(run: &Found) -> String {
         _ => run.transcript.file_name().unwrap_or_default().to_string_lossy(),
     };
     let stem = file::without_extension(&name);
-    Some(file::trim_words_end(stem, file::is_role_word))
-        .filter(|it| !it.is_empty())
-        .unwrap_or(stem)
-        .to_owned()
+    without_role(stem).to_owned()
+}
+
+/// The name without the words at its end for a file's role, unless it has no others.
+pub(crate) fn without_role(name: &str) -> &str {
+    Some(file::trim_words_end(name, file::is_role_word)).filter(|it| !it.is_empty()).unwrap_or(name)
 }
 
 /// Gives every run a condition and an id of its own, and sorts by that.

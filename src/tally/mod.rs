@@ -21,6 +21,7 @@ pub(crate) mod power;
 mod row;
 pub(crate) mod search;
 mod sentence;
+mod short_names;
 mod stats;
 mod strata;
 #[cfg(test)]
@@ -51,6 +52,7 @@ pub fn tally(mut runs: Vec<Run>, mut settings: Settings) -> Result<Report, Error
     runs.par_sort_unstable_by(|a, b| (&a.id, &a.transcript).cmp(&(&b.id, &b.transcript)));
     check_primary(&settings)?;
     period::apply(&mut runs, &mut settings)?;
+    short_names::expand(&runs, &mut settings);
     layout::check(&runs, &mut settings)?;
     filter::apply(&mut runs, &settings)?;
     outcomes::settle(&mut runs, &mut settings);

@@ -126,6 +126,20 @@ fn the_printed_guess_reproduces_itself() {
 }
 
 #[test]
+fn the_printed_guess_keeps_a_job_that_lies_beside_other_runs() {
+    let folder = Folder::with_runs();
+    let log = fs::read(Path::new(ROOT).join("tests/cases/clients/inspect.json")).unwrap();
+    folder.write("runs/job.json", log);
+    let ids = |report: &Value| -> Vec<Value> {
+        items(report, "runs").iter().map(|run| run["id"].clone()).collect()
+    };
+    let guessed = folder.score(&[]);
+    assert!(ids(&guessed).iter().any(|id| id.as_str().unwrap().starts_with("job/")));
+    let pattern = guessed["settings"]["pattern"].as_str().unwrap();
+    assert_eq!(ids(&folder.score(&["--pattern", pattern])), ids(&guessed));
+}
+
+#[test]
 fn a_flat_folder_is_one_condition_and_is_told_how_to_split() {
     let folder = Folder::new();
     for id in ["3fa9c1", "77b02e", "c41d58"] {
