@@ -114,12 +114,29 @@ class Bench:
             folder.with_suffix(".part").rename(folder)
         return folder
 
-    def report(self) -> Row:
+    def reports(self) -> list[Row]:
         folder, out = self.corpus("small", SAMPLES, 100_000), self.work / "report"
-        plain, whole = self.time(self.score(folder), self.score(folder, "--out", str(out)))
+        # A table whose transcripts are gone gives a report without the runs' pages.
+        link, stored = self.work / "gone", self.work / "stored"
+        link.symlink_to(folder)
+        try:
+            once(self.score(link, "--out", str(stored)), prints_own_time=False)
+        finally:
+            link.unlink()
+        again: Command = [self.binary, "report", stored / "runs.parquet", "--out", stored / "again"]
+        plain, whole, rest = self.time(self.score(folder), self.score(folder, "--out", str(out)), again)
         shutil.rmtree(out)
-        result = f"{whole.seconds / plain.seconds:.1f}x the time of `score`; {whole.peak_bytes / MIB:.0f} MiB"
-        return "`--out` on 100,000 small runs, with every run's page", str(whole), "", "", result
+        shutil.rmtree(stored)
+
+        def row(title: str, timing: Timing) -> Row:
+            result = f"{timing.seconds / plain.seconds:.1f}x the time of `score`; {timing.peak_bytes / MIB:.0f} MiB"
+            return title, str(timing), "", "", result
+
+        in_turn = Timing(plain.seconds + rest.seconds, max(plain.peak_bytes, rest.peak_bytes))
+        return [
+            row("`--out` on 100,000 small runs, with every run's page", whole),
+            row("`score` and then `report --out`, without the runs' pages", in_turn),
+        ]
 
     def scaling(self) -> Row:
         few, many = self.time(*(self.score(self.corpus("small", SAMPLES, runs)) for runs in (10_000, 100_000)))
@@ -154,7 +171,7 @@ class Bench:
 
     def rows(self, large_source: Path | None, long_source: Path | None, ccusage: Path) -> Iterator[Row]:
         # Memory comes first: a child's peak counts this process's own, which grows below.
-        memory = [self.scaling(), self.report(), self.one_transcript()]
+        memory = [self.scaling(), *self.reports(), self.one_transcript()]
         corpora = [("20,000 small runs", self.corpus("small", SAMPLES, 20_000))]
         if large_source:
             corpora.insert(0, ("4,000 large runs", self.corpus("large", large_source, 4_000)))

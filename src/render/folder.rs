@@ -69,18 +69,24 @@ pub(crate) fn write(report: &Report, per_task: Option<&Report>, dir: &Path) -> R
     let earlier = earlier::files(dir, &possible_names(dir))?;
     let figures = figures::draw(report, per_task)?;
     let files = Files::new(dir)?;
-    figures.par_iter().try_for_each(|figure| {
-        files.add(&format!("figures/{}.svg", figure.name), figure.svg.as_bytes())?;
-        files.add(&format!("figures/{}.png", figure.name), &figure.png()?)
-    })?;
     let [page, md, json, runs_csv, parquet, cells_csv] = FILES;
     let add_file = |name: &str, bytes: &[u8]| files.add(name, bytes);
-    files.add(page, html::page(report, &figures, &add_file)?.as_bytes())?;
-    files.add(md, markdown::document(report, &figures).as_bytes())?;
-    files.fill(json, |out| Ok(json::write(report, out)?))?;
-    files.fill(runs_csv, |out| table::write_runs_csv(&report.runs, &report.settings, out))?;
-    files.fill(parquet, |out| table::write_parquet(&report.runs, &report.settings, out))?;
-    files.fill(cells_csv, |out| table::write_cells_csv(report, out))?;
+    let add_figure = |figure: &figures::Figure| {
+        files.add(&format!("figures/{}.svg", figure.name), figure.svg.as_bytes())?;
+        files.add(&format!("figures/{}.png", figure.name), &figure.png()?)
+    };
+    let (runs, settings) = (&report.runs, &report.settings);
+    // Each of these has stretches that use one thread, which the others can fill.
+    let writers: [&(dyn Fn() -> Result<(), Error> + Sync); 7] = [
+        &|| files.add(page, html::page(report, &figures, &add_file)?.as_bytes()),
+        &|| files.add(md, markdown::document(report, &figures).as_bytes()),
+        &|| files.fill(cells_csv, |out| table::write_cells_csv(report, out)),
+        &|| files.fill(runs_csv, |out| table::write_runs_csv(runs, settings, out)),
+        &|| files.fill(parquet, |out| table::write_parquet(runs, settings, out)),
+        &|| files.fill(json, |out| Ok(json::write(report, out)?)),
+        &|| figures.par_iter().try_for_each(add_figure),
+    ];
+    writers.par_iter().try_for_each(|write| write())?;
     files.replace(earlier)
 }
 
