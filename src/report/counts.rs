@@ -107,8 +107,9 @@ pub struct Summary {
     pub max: f64,
     /// The total.
     pub sum: f64,
-    /// The same without the runs that broke off, if any of those records the metric. Their values
-    /// cover only part of the work, so tables, figures and comparisons leave them out.
+    /// The same without the values that cover only part of a run's work, if there are any. Those are
+    /// from runs that broke off, and the tool calls of runs with missing steps. Tables, figures and
+    /// comparisons leave them out.
     #[serde(default)]
     pub finished: Option<Average>,
 }

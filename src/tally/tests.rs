@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 
 use super::fixture::{Experiment, break_off, strings};
-use crate::report::{CanaryState, Direction, Problem, Report, Run, TestOutcome};
+use crate::report::{CanaryState, Direction, Features, Problem, Report, Run, TestOutcome};
 
 fn rows(report: &Report) -> Vec<String> {
     let row = |group: &crate::report::Group| {
@@ -72,6 +72,41 @@ fn filters_on_one_name_are_alternatives_and_on_two_are_both_required() {
         &["status=complete", "status=limit", "format=claude-stream", "task = cache"],
         &["no-file 5"],
     );
+}
+
+#[test]
+fn a_guessed_condition_may_be_named_without_its_role() {
+    let asking = |conditions: [&str; 3], guessed: bool| {
+        Experiment::new(&conditions.map(|name| (name, 1, 2))).set(|it| {
+            (it.guessed, it.baseline) = (guessed, Some("nano".into()));
+            it.filters = strings(&["condition=nano", "condition=gpt5-output"]);
+        })
+    };
+    let job = ["gpt5-output", "nano-output", "nano-cam-output"];
+    assert_eq!(rows(&asking(job, true).report()), ["nano-output 2", "gpt5-output 2"]);
+    let exact = asking(["gpt5-output", "nano-output", "nano"], true).report();
+    assert_eq!(rows(&exact), ["nano 2", "gpt5-output 2"]);
+    for unclear in [asking(job, false), asking(["gpt5-output", "nano-output", "nano-raw"], true)] {
+        assert!(unclear.error().contains("baseline `nano`"));
+    }
+}
+
+#[test]
+fn tool_calls_of_a_run_with_missing_steps_stay_out_of_the_mean() {
+    let experiment = Experiment::new(&[("base", 0, 8), ("new", 0, 8)]).edit("", |run, at| {
+        let is_whole = at < 10;
+        run.metrics.tool_calls = Some(if is_whole { 20 + at as u64 % 2 } else { 2 });
+        run.metrics.cost_usd = Some(1.0);
+        run.features = Some(Features::new(is_whole, [("tool:Bash", 1)]));
+    });
+    let report = experiment.report();
+    let shown = |metric: &str| {
+        let of_new = report.summaries.iter().rfind(|it| it.metric == metric).unwrap().shown();
+        (of_new.n, of_new.mean)
+    };
+    assert_eq!([shown("tool_calls"), shown("cost_usd")], [(2, 20.5), (8, 1.0)]);
+    let compared = report.metric_comparisons.iter().find(|it| it.metric == "tool_calls").unwrap();
+    assert_eq!(compared.contrast.difference, 0.0);
 }
 
 #[test]

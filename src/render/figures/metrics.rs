@@ -75,10 +75,9 @@ pub(super) fn points_note(scene: &Scene, metrics: &[&str]) -> Option<String> {
         .layout
         .arms()
         .flat_map(|arm| metrics.iter().filter_map(|name| arm.summaries.get(name)));
-    let broken = summaries.any(|summary| leaves_runs_out(summary)).then(|| {
-        "A run that broke off counts as unknown, since its total covers only part of the work."
-            .to_owned()
-    });
+    let broken = summaries
+        .any(|summary| leaves_runs_out(summary))
+        .then(|| "A run counts as unknown if its total covers only part of its work.".to_owned());
     caption::sentences([broken, thinned])
 }
 

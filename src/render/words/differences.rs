@@ -60,8 +60,7 @@ pub(crate) fn of(
     let features = count(search.features, "feature");
     let mut note = match differences.len() - shown.len() {
         _ if differences.is_empty() && search.too_few_runs => {
-            "The search cannot find anything: too few runs share a task and have known steps."
-                .to_owned()
+            "Too few runs share a task and have known steps, so nothing can be found.".to_owned()
         }
         _ if differences.is_empty() => format!("None stands out from chance among {features}."),
         0 => format!(
