@@ -29,7 +29,7 @@ pub(crate) fn load(path: &Path) -> Result<String, ReadError> {
     // With few sizes of buffer, the allocator hands back one that is still in the processor's
     // cache.
     let capacity = [32 << 10, 480 << 10].into_iter().find(|&size| len <= size).unwrap_or(len);
-    decode(read_up_to(file, len, capacity)?)
+    decode(read_up_to(&file, len, capacity)?)
 }
 
 /// The text in `bytes`. Of a compressed stream that is cut, this is what comes before the cut.
@@ -79,9 +79,13 @@ pub(super) fn open(path: &Path) -> Result<(File, usize), ReadError> {
     Ok((file, usize::try_from(metadata.len()).unwrap_or(usize::MAX)))
 }
 
-pub(super) fn read_up_to(reader: impl Read, len: usize, capacity: usize) -> io::Result<Vec<u8>> {
+pub(super) fn read_up_to(file: &File, len: usize, capacity: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(capacity);
-    reader.take(len as u64).read_to_end(&mut bytes)?;
+    // `read_to_end` alone would begin with several small reads. An error here shows again there.
+    #[cfg(unix)]
+    let _ = rustix::io::read(file, rustix::buffer::spare_capacity(&mut bytes));
+    bytes.truncate(len);
+    file.take((len - bytes.len()) as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

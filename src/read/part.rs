@@ -77,7 +77,7 @@ pub(crate) fn load_part(path: &Path, part: &Part) -> Result<String, ReadError> {
         Locator::Bytes(bytes) => {
             let mut file = load::open(path)?.0;
             file.seek(SeekFrom::Start(bytes.start as u64))?;
-            load::decode(load::read_up_to(file, bytes.len(), bytes.len())?)
+            load::decode(load::read_up_to(&file, bytes.len(), bytes.len())?)
         }
         Locator::Decoded(bytes, text) => text.copy(path, bytes.clone()),
     }
@@ -144,7 +144,8 @@ pub(super) fn split(path: &Path, format: Format) -> Result<Vec<Part>, ReadError>
     let text = load::load(path)?;
     let mut parts = find_parts(&text, format)?;
     let (file, len) = load::open(path)?;
-    let is_plain = len == text.len() && text.as_bytes().starts_with(&load::read_up_to(file, 4, 4)?);
+    let is_plain =
+        len == text.len() && text.as_bytes().starts_with(&load::read_up_to(&file, 4, 4)?);
     let shared = SharedText { parts: parts.len(), kept: Arc::default() };
     let mut next_start = text.len();
     for part in parts.iter_mut().rev() {
