@@ -61,9 +61,12 @@ class Build:
             program.chmod(0o755)
             environment = {**os.environ, "LLVM_PROFILE_FILE": str(work / "counts" / "%m.profraw")}
             # With no groups to compare, shuffling does not outweigh the scoring in the counts.
-            scoring = ["score", "samples", "tests/cases", "--pattern", "**/{run}", "--format", "json"]
+            scoring = ["score", "--pattern", "**/{run}", "--format", "json"]
+            # Session logs have no diffs, so their changes are rebuilt from the calls, as these are.
+            bare = shutil.copytree(ROOT / "samples", work / "bare", ignore=shutil.ignore_patterns("*.diff"))
+            rounds = [[*scoring, "samples", "tests/cases"], [*scoring, str(bare)]] * 30
             reporting = ["score", "samples/instruction-lines", "--out", str(work / "report")]
-            for arguments in [*[scoring] * 40, reporting]:
+            for arguments in [*rounds, reporting]:
                 subprocess.run([program, *arguments], cwd=ROOT, env=environment, stdout=subprocess.DEVNULL, check=True)
             subprocess.run([profdata, "merge", "--output", work / "merged", work / "counts"], check=True)
             return self.wheel_with(f"-Cprofile-use={work / 'merged'}", work, out)
