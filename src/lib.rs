@@ -33,6 +33,8 @@
 //!
 //! The library neither prints nor exits. A [`Report`] serialises to the JSON of `runtally score`.
 
+// `run` is for Unix alone, and so is what only it uses.
+#![cfg_attr(not(unix), allow(dead_code))]
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
 
