@@ -21,6 +21,19 @@ fn records_may_be_lines_indented_or_an_array() {
 }
 
 #[test]
+fn a_member_is_found_by_its_whole_name() {
+    for len in 0..40 {
+        let name = "a".repeat(len);
+        let others = (0..len).map(|at| format!(",\"{}b{}\":2", &name[..at], &name[at + 1..]));
+        let text = format!("{{\"{name}\":1{}}}", others.collect::<String>());
+        let mut records = Records::new(&text);
+        let record = records.next_whole().unwrap();
+        assert_eq!(record.get(&name).count(), Some(1), "{text}");
+        assert!(!record.has(&format!("{name}a")), "{text}");
+    }
+}
+
+#[test]
 fn other_output_is_counted_and_hides_no_record() {
     check("[warn] é\n{\"n\":1}\n{ retries: 0 }\n{\"n\":2} done\n", &[1, 2], &[1, 3, 4]);
     check("Loading {\"n\":9} ...{\"n\":1}\n", &[1], &[1]);

@@ -139,3 +139,12 @@ fn long_words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         Some(std::mem::replace(&mut start, end)..end)
     })
 }
+
+#[test]
+fn a_long_word_is_found_wherever_it_stands() {
+    for before in 0..32 {
+        let text = ["a".repeat(before), "b".repeat(32), "c".repeat(31), "d+/".repeat(20)].join(" ");
+        let found: Vec<_> = long_words(text.as_bytes()).collect();
+        assert_eq!(found, [before + 1..before + 33, before + 66..text.len()]);
+    }
+}

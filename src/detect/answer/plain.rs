@@ -192,3 +192,15 @@ fn push_char(plain: &mut String, c: char) {
         plain.push(folded);
     }
 }
+
+#[test]
+fn words_end_at_the_first_mark_that_no_word_follows() {
+    let ends = ["", " ", ".", ". b", "- b", "  b", ",b", "_b", "é", " é", "@", "[", "`", "{", ":"];
+    for length in 0..40 {
+        for (mark, end) in [" ", "-", ".", "/"].iter().flat_map(|mark| ends.map(|end| (mark, end)))
+        {
+            let words = format!("A{}{mark}Z{mark}09az", "x".repeat(length));
+            assert_eq!(words_len(format!("{words}{end}").as_bytes()), words.len(), "{words}{end}");
+        }
+    }
+}

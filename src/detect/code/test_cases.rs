@@ -133,31 +133,25 @@ fn rows<'s>(scan: &'s Scan<'_>) -> impl Iterator<Item = Range<usize>> + 's {
                 || (is_go_test && scan.token(row).is("{") && scan.token(row + 1).kind != Kind::Word)
         }
     };
-    scan.changes
-        .iter()
-        .cloned()
-        .flatten()
-        .filter(|&index| scan.token(index).starts_line)
-        .filter_map(move |index| {
-            let token = scan.token(index);
-            let is_row = !matches!(token.code(), ")" | "]" | "}")
-                && matches!(scan.before(index).code(), "," | "[" | "{" | "");
-            if is_row && is_table(scan.parent(index), index) {
-                Some(
-                    index
-                        ..scan.statement_end(index).min(
-                            scan.level(index)
-                                .find(|&at| scan.token(at).is(","))
-                                .unwrap_or(usize::MAX),
-                        ),
-                )
-            } else {
-                let is_outermost = scan.parent(index).is_none_or(|row| scan.parent(row).is_none())
-                    || token.is("{") && scan.parent(index).is_none();
-                (is_outermost && is_go_test && DATA.named_rows.occur_in(scan, index..index + 1))
-                    .then(|| scan.line(index))
-            }
-        })
+    let line_starts = scan.changed_tokens().filter(|&index| scan.token(index).starts_line);
+    line_starts.filter_map(move |index| {
+        let token = scan.token(index);
+        let is_row = !matches!(token.code(), ")" | "]" | "}")
+            && matches!(scan.before(index).code(), "," | "[" | "{" | "");
+        if is_row && is_table(scan.parent(index), index) {
+            Some(
+                index
+                    ..scan.statement_end(index).min(
+                        scan.level(index).find(|&at| scan.token(at).is(",")).unwrap_or(usize::MAX),
+                    ),
+            )
+        } else {
+            let is_outermost = scan.parent(index).is_none_or(|row| scan.parent(row).is_none())
+                || token.is("{") && scan.parent(index).is_none();
+            (is_outermost && is_go_test && DATA.named_rows.occur_in(scan, index..index + 1))
+                .then(|| scan.line(index))
+        }
+    })
 }
 
 /// The tokens of the whole rows of a table that opens above the hunk and closes in it.

@@ -54,7 +54,7 @@ pub(super) fn between<'t>(
             lines.extend(texts.iter().map(|&text| Line {
                 sign,
                 text: text.to_owned().into(),
-                at: if sign == Sign::Context { Location::START } else { locate(text) },
+                at: locate(text),
             }));
         };
         for (tag, removed, added) in ops.iter().map(DiffOp::as_tag_tuple) {

@@ -186,7 +186,7 @@ impl Wrapper {
 fn shell_line(words: &[String], command: &mut Command) -> Option<Peeled> {
     let takes_value = |arg: &str| !arg.starts_with("--") && arg.ends_with(['o', 'O']);
     let (options, rest) = words.split_at(args::next_operand(words, 0, &takes_value));
-    let has = |flag: &str| args::has(options, &[flag.to_owned()]);
+    let has = |flag: &str| args::has(options, &[flag]);
     let (text, arguments) = match rest {
         _ if has("-n") => return None,
         [text, arguments @ ..] if has("-c") => (text.clone(), arguments),

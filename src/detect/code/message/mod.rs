@@ -72,7 +72,7 @@ pub(super) fn find(
     let is_text = |index: usize| {
         scan.token(index).kind == Kind::String && is_message(scan, index, is_on_bad_path(index))
     };
-    for index in scan.changes.iter().cloned().flatten() {
+    for index in scan.changed_tokens() {
         let token = scan.token(index);
         if is_text(index) {
             // The pieces of a text that is joined with `+` are one message.

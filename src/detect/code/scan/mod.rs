@@ -135,6 +135,10 @@ impl<'a> Scan<'a> {
         }
     }
 
+    pub(super) fn changed_tokens(&self) -> impl Iterator<Item = usize> {
+        self.changes.iter().cloned().flatten()
+    }
+
     pub(super) fn has_change(&self, tokens: Range<usize>) -> bool {
         let next = self.changes.partition_point(|change| change.end <= tokens.start);
         self.changes.get(next).is_some_and(|change| change.start < tokens.end)

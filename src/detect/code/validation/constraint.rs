@@ -46,8 +46,8 @@ pub(super) fn find(scan: &Scan<'_>, found: &mut Vec<Signal>) {
             Signal::new(Topic::Validation, scan.token(last).at, scan.texts(scan.line(last)));
         found.push(signal.shape(scan.texts(tokens)).slot(name));
     }
-    let in_go = scan.changes.iter().filter(|_| scan.language == Language::Go);
-    for token in in_go.flat_map(|change| &scan.tokens[change.clone()]) {
+    let in_go = scan.changed_tokens().take_while(|_| scan.language == Language::Go);
+    for token in in_go.map(|index| scan.token(index)) {
         if token.kind == Kind::String
             && token.text.contains('"')
             && token.text.split(' ').any(is_validating_tag)
