@@ -107,11 +107,13 @@ pub struct Summary {
     pub max: f64,
     /// The total.
     pub sum: f64,
-    /// The same without the values that cover only part of a run's work, if there are any. Those are
-    /// from runs that broke off, and the tool calls of runs with missing steps. Tables, figures and
-    /// comparisons leave them out.
+    /// The same without the runs that broke off, if any of those records the metric. Their values
+    /// cover only part of the work, so tables, figures and comparisons leave them out.
     #[serde(default)]
     pub finished: Option<Average>,
+    /// True when the mean that is shown holds a count of tool calls from a run with missing steps.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) undercounted: bool,
 }
 
 /// A metric's mean and median over some of a group's runs.
@@ -132,6 +134,11 @@ impl Summary {
     pub fn shown(&self) -> Average {
         let all = Average { n: self.n, mean: self.mean, median: self.median };
         self.finished.filter(|finished| finished.n > 0).unwrap_or(all)
+    }
+
+    /// True when the true mean may be higher than the one that is shown, and cannot be lower.
+    pub(crate) fn is_lower_bound(&self) -> bool {
+        self.undercounted || self.finished.is_some_and(|finished| finished.n == 0)
     }
 }
 

@@ -83,6 +83,11 @@ impl Run {
         self.features.as_ref().filter(|features| features.whole).map(|features| features.get(name))
     }
 
+    /// True when the metric counts steps of which some are missing, so that its value may be too low.
+    pub(crate) fn undercounts(&self, metric: &str) -> bool {
+        metric == "tool_calls" && self.features.as_ref().is_some_and(|features| !features.whole)
+    }
+
     /// Takes out all text that came from a transcript or a diff. Files and lines stay.
     pub(crate) fn drop_excerpts(&mut self) {
         self.evidence.values_mut().flatten().for_each(|evidence| evidence.excerpt.clear());

@@ -75,6 +75,7 @@ fn summary(arm: &Arm, metric: &Metric) -> Option<Summary> {
         max,
         sum,
         finished: (finished.len() < values.len()).then(|| average(&mut finished)),
+        undercounted: arm.rows.iter().any(|row| row.undercounts(metric)),
     })
 }
 

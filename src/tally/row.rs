@@ -57,18 +57,20 @@ impl<'a> Row<'a> {
     }
 
     /// The value that a mean may count. A run that broke off has none, since it would look cheap.
-    /// But its grade is final, and the time at which it timed out is a true lower bound. A run with
-    /// missing steps has no count of tool calls.
+    /// But its grade is final, and the time at which it timed out is a true lower bound.
     pub(super) fn value(&self, metric: &Metric) -> Option<f64> {
         let counts = self.finished || metric.outcome || self.is_at_timeout(metric);
-        let lacks_steps = || self.run.features.as_ref().is_some_and(|features| !features.whole);
-        let is_short = metric.name == "tool_calls" && lacks_steps();
-        self.metric(&metric.name).filter(|_| counts && !is_short)
+        self.metric(&metric.name).filter(|_| counts)
     }
 
     /// True when the metric is a time, and the run was stopped at its timeout.
     pub(super) fn is_at_timeout(&self, metric: &Metric) -> bool {
         metric.unit == Unit::Seconds && self.timed_out()
+    }
+
+    /// True when a mean counts the run's value, although that may be too low.
+    pub(super) fn undercounts(&self, metric: &Metric) -> bool {
+        self.run.undercounts(&metric.name) && self.value(metric).is_some()
     }
 
     pub(super) fn timed_out(&self) -> bool {

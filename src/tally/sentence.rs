@@ -28,6 +28,7 @@ pub(super) fn for_rates(rate: &RateComparison) -> [String; 2] {
         unknown: rate.unknown,
         allowed: allowed.unwrap_or_default(),
         timeouts: None,
+        undercounted: 0,
         varies_by_task: rate.by_task.varies(),
         detectable: rate.detectable.map(|change| {
             let way = if change > 0.0 { "rise" } else { "fall" };
@@ -59,6 +60,7 @@ pub(super) fn for_means(mean: &MeanComparison) -> [String; 2] {
         unknown: mean.unknown,
         allowed: String::new(),
         timeouts: (timeouts > 0).then_some((timeouts, mean.timed_out[mean.lower_side()] > 0)),
+        undercounted: mean.undercounted[0] + mean.undercounted[1],
         varies_by_task: mean.by_task.varies(),
         detectable: contrast.detectable.map(|it| format!("a difference of {}", amount(*unit, it))),
         post_hoc: *post_hoc,
@@ -86,6 +88,8 @@ struct Parts<'a> {
     allowed: String,
     /// How many runs timed out, and whether any of them is on the side that looks faster.
     timeouts: Option<(usize, bool)>,
+    /// How many runs have missing steps, and so a value that may be too low.
+    undercounted: usize,
     varies_by_task: bool,
     detectable: Option<String>,
     post_hoc: bool,
@@ -144,6 +148,7 @@ impl Parts<'_> {
             Some((runs, true)) => {
                 format!("{} timed out and might have taken far longer", count(runs, "run"))
             }
+            _ if self.undercounted > 0 => "the missing steps could account for that".to_owned(),
             _ => format!("{} could account for that", count(self.unknown, "unknown run")),
         });
         let by_task = if may_not_carry_over(contrast) {
@@ -164,6 +169,9 @@ impl Parts<'_> {
         let timeouts = self
             .timeouts
             .map(|(runs, _)| format!("the means count {} at the timeout", count(runs, "run")));
+        let undercounted = (self.undercounted > 0).then(|| {
+            format!("the means hold {} with missing steps", count(self.undercounted, "run"))
+        });
         let over_tasks = contrast.ci_tasks.filter(|_| !may_not_carry_over(contrast));
         let over_tasks =
             over_tasks.map(|ci| format!("with the tasks as a sample, {}", (self.range)(ci)));
@@ -178,7 +186,7 @@ impl Parts<'_> {
                     .to_owned()
             }),
         };
-        [unknown, timeouts, over_tasks, power].into_iter().flatten().collect()
+        [unknown, timeouts, undercounted, over_tasks, power].into_iter().flatten().collect()
     }
 }
 

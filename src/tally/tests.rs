@@ -92,21 +92,25 @@ fn a_guessed_condition_may_be_named_without_its_role() {
 }
 
 #[test]
-fn tool_calls_of_a_run_with_missing_steps_stay_out_of_the_mean() {
-    let experiment = Experiment::new(&[("base", 0, 8), ("new", 0, 8)]).edit("", |run, at| {
-        let is_whole = at < 10;
-        run.metrics.tool_calls = Some(if is_whole { 20 + at as u64 % 2 } else { 2 });
-        run.metrics.cost_usd = Some(1.0);
-        run.features = Some(Features::new(is_whole, [("tool:Bash", 1)]));
-    });
-    let report = experiment.report();
-    let shown = |metric: &str| {
-        let of_new = report.summaries.iter().rfind(|it| it.metric == metric).unwrap().shown();
-        (of_new.n, of_new.mean)
+fn tool_calls_of_a_run_with_missing_steps_are_a_lower_bound() {
+    // The runs of `new` show far fewer calls, and those of one condition have missing steps.
+    let lacking_in = |condition: &'static str| {
+        let experiment = Experiment::new(&[("base", 0, 8), ("new", 0, 8)]).edit("", |run, at| {
+            run.metrics.tool_calls = Some(if at < 8 { 20 } else { 2 } + at as u64 % 2);
+            run.metrics.cost_usd = Some(1.0);
+            let is_whole = !run.id.starts_with(condition);
+            run.features = Some(Features::new(is_whole, [("tool:Bash", 1)]));
+        });
+        let report = experiment.report();
+        let bounds = report.summaries.iter().filter(|it| it.is_lower_bound());
+        let bounds: Vec<_> = bounds.map(|it| (&*it.group["condition"], &*it.metric)).collect();
+        assert_eq!(bounds, [(condition, "tool_calls")]);
+        report.metric_comparisons.into_iter().find(|it| it.metric == "tool_calls").unwrap().contrast
     };
-    assert_eq!([shown("tool_calls"), shown("cost_usd")], [(2, 20.5), (8, 1.0)]);
-    let compared = report.metric_comparisons.iter().find(|it| it.metric == "tool_calls").unwrap();
-    assert_eq!(compared.contrast.difference, 0.0);
+    assert_eq!(lacking_in("base").direction, Direction::Less);
+    let unsettled = lacking_in("new");
+    assert_eq!((unsettled.direction, unsettled.difference), (Direction::CannotTell, -18.0));
+    assert!(unsettled.brief.contains("the missing steps could account"), "{}", unsettled.brief);
 }
 
 #[test]

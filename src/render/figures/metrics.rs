@@ -71,14 +71,20 @@ pub(super) fn points_note(scene: &Scene, metrics: &[&str]) -> Option<String> {
              to greatest; its mean is of all."
         )
     });
-    let mut summaries = scene
-        .layout
-        .arms()
-        .flat_map(|arm| metrics.iter().filter_map(|name| arm.summaries.get(name)));
-    let broken = summaries
-        .any(|summary| leaves_runs_out(summary))
-        .then(|| "A run counts as unknown if its total covers only part of its work.".to_owned());
-    caption::sentences([broken, thinned])
+    let summaries = || {
+        scene
+            .layout
+            .arms()
+            .flat_map(|arm| metrics.iter().filter_map(|name| arm.summaries.get(name)))
+    };
+    let broken = summaries().any(|summary| leaves_runs_out(summary)).then(|| {
+        "A run that broke off counts as unknown, since its total covers only part of the work."
+            .to_owned()
+    });
+    let bounded = summaries().any(|summary| summary.is_lower_bound()).then(|| {
+        "≥ marks a mean that may be too low, since some of the work is not shown.".to_owned()
+    });
+    caption::sentences([broken, bounded, thinned])
 }
 
 fn leaves_runs_out(summary: &Summary) -> bool {
@@ -95,11 +101,10 @@ fn values(scene: &Scene, arm: &Arm, metric: &str) -> Vec<f64> {
 }
 
 pub(super) fn mark(scene: &Scene, arm: &Arm, metric: &str) -> Mark {
-    let Some(shown) = arm.summaries.get(metric).map(|summary| summary.shown()) else {
-        return Mark::unknown(arm.runs.len());
-    };
+    let Some(summary) = arm.summaries.get(metric) else { return Mark::unknown(arm.runs.len()) };
+    let (shown, at_least) = (summary.shown(), if summary.is_lower_bound() { "≥" } else { "" });
     let values = thinned(values(scene, arm, metric), points_per_row(scene));
-    let mean = amount(scene.layout.metric(metric).unit, shown.mean);
+    let mean = at_least.to_owned() + &amount(scene.layout.metric(metric).unit, shown.mean);
     Mark {
         glyph: Glyph::Points { values, mean: shown.mean },
         texts: vec![

@@ -161,6 +161,9 @@ struct Record<'a> {
     /// The run's index in the order of the timelines.
     turn: usize,
     status: &'static str,
+    /// Steps are missing, so its count of tool calls may be too low.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    undercounted: bool,
     outcome: TestOutcome,
     files: Vec<usize>,
     factors: Vec<usize>,
@@ -222,6 +225,7 @@ impl<'a> Encoder<'a> {
             id: &run.id,
             turn,
             status: run.status.name(),
+            undercounted: run.undercounts("tool_calls"),
             outcome: run.test_outcome,
             files: [&run.transcript]
                 .into_iter()

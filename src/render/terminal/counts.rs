@@ -292,7 +292,7 @@ fn legend(layout: &Layout, table: &str) -> String {
         (table.contains(['▲', '▼']), "Arrows: more or less than the baseline."),
         (table.contains('?'), "?: unknown runs, which are not counted."),
         (table.contains("n/a"), "n/a: runs with no occasion to show it."),
-        (table.contains('≥'), "≥: no run shows all of its work."),
+        (table.contains('≥'), "≥: some of the work is not shown."),
         (has_bounds && table.contains('['), BOUNDS_NOTE),
         (["*▲", "*▼", "* ▲", "* ▼"].iter().any(|it| table.contains(it)), POOLING_NOTE),
     ];

@@ -27,8 +27,7 @@ pub(crate) fn paragraph(layout: &Layout) -> String {
         Some(
             "Rates have Wilson 95% intervals and leave out the runs that could not have shown \
              either answer, which are given as unknown. Where those matter, the bounds that they \
-             allow stand in place of the rate. Means leave out the runs that broke off, \
-             and the mean of tool calls also those with missing steps."
+             allow stand in place of the rate. Means leave out the runs that broke off."
                 .to_owned(),
         ),
         judged(report),

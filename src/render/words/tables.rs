@@ -289,8 +289,7 @@ fn metric_entry(metric: &Metric, arm: &Arm, arms: &[&Arm]) -> Entry {
         return Entry::fraction(0, 0, arm.runs.len());
     };
     let (shown, arrow) = (summary.shown(), arrow(arm.metric_direction(name)));
-    // Runs that all broke off would have used at least this much.
-    let at_least = if summary.finished.is_some_and(|it| it.n == 0) { "≥" } else { "" };
+    let at_least = if summary.is_lower_bound() { "≥" } else { "" };
     let tested = arm.contrasts.get(name).filter(|_| !arrow.is_empty());
     let change = tested.map(|contrast| match contrast.relative {
         Some(relative) => percent(relative.abs()),

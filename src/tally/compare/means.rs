@@ -15,6 +15,8 @@ pub(in crate::tally) struct MeanComparison<'a> {
     pub(in crate::tally) unknown: usize,
     /// How many runs of the arm and of the baseline are counted at their timeout.
     pub(in crate::tally) timed_out: [usize; 2],
+    /// How many runs of each have missing steps, and so a value that may be too low.
+    pub(in crate::tally) undercounted: [usize; 2],
     pub(in crate::tally) by_task: ByTask<'a>,
     pub(in crate::tally) contrast: Contrast,
 }
@@ -58,6 +60,7 @@ impl<'a> MeanComparison<'a> {
             pooled: [pair.arm, pair.baseline].map(|arm| stats::mean(&values(&arm.rows))),
             unknown: rows(0).chain(rows(1)).filter(|row| row.value(metric).is_none()).count(),
             timed_out: [0, 1].map(|side| rows(side).filter(|it| it.is_at_timeout(metric)).count()),
+            undercounted: [0, 1].map(|side| rows(side).filter(|it| it.undercounts(metric)).count()),
             by_task,
             contrast,
         })
@@ -73,7 +76,7 @@ impl<'a> MeanComparison<'a> {
         if self.timed_out[self.lower_side()] > 0 {
             return false;
         }
-        self.unknown == 0
+        self.unknown + self.undercounted[self.lower_side()] == 0
             || stats::compare_means(&self.worst_case(), Effort { most: 0, ..effort })
                 .is_some_and(|found| confirms(&found.estimate, &self.contrast))
     }
@@ -82,6 +85,7 @@ impl<'a> MeanComparison<'a> {
     ///
     /// A metric has no natural limits. So an unknown run on the lower side gets the highest value
     /// that any run of its stratum reached, and one on the higher side gets the lowest whole value.
+    /// On the lower side, a value that may be too low counts as unknown.
     fn worst_case(&self) -> Vec<Samples> {
         let metric = self.metric;
         let range = |rows: &mut dyn Iterator<Item = &&Row>| {
@@ -96,8 +100,12 @@ impl<'a> MeanComparison<'a> {
         let filled = shared.iter().filter_map(|sides| {
             let [low, high] = range(&mut sides.iter().flatten()).or(overall)?;
             let [arm, baseline] = [0, 1].map(|side| {
-                let guess = if side == self.lower_side() { high } else { low };
-                sides[side].iter().map(|row| row.value(metric).unwrap_or(guess)).collect()
+                let is_lower = side == self.lower_side();
+                let guess = if is_lower { high } else { low };
+                let known = |row: &Row| {
+                    row.value(metric).filter(|_| !(is_lower && row.undercounts(metric)))
+                };
+                sides[side].iter().map(|row| known(row).unwrap_or(guess)).collect()
             });
             Some(Samples { arm, baseline })
         });

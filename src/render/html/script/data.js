@@ -8,6 +8,7 @@ import { loadFile } from "./files.js";
  * @property {string} id
  * @property {number} turn Its index in the order of the timelines.
  * @property {string} status
+ * @property {boolean} [undercounted] Steps are missing, so its count of tool calls may be too low.
  * @property {string} outcome
  * @property {number[]} files The transcript, then the diff if there is one.
  * @property {number[]} factors

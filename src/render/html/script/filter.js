@@ -203,7 +203,8 @@ function meanOf(members, name) {
   const n = values.sort((a, b) => a - b).length;
   const mean = values.reduce((sum, value) => sum + value, 0) / n;
   const median = (values[(n - 1) >> 1] + values[n >> 1]) / 2;
-  const atLeast = finished.length === 0 ? "≥" : "";
+  const isShort = name === "tool_calls" && finished.some((run) => run.undercounted);
+  const atLeast = finished.length === 0 || isShort ? "≥" : "";
   return [
     el("b", "", n > 0 ? atLeast + amount(unit, mean) : "?"),
     n > 0 && el("small", "", `median ${atLeast}${amount(unit, median)}`),
