@@ -60,11 +60,14 @@ pub(super) fn scan(cursor: &mut Cursor<'_>, tape: &mut Vec<Node>) -> Result<(), 
 fn fill(cursor: &mut Cursor<'_>, tape: &mut Vec<Node>, open: &mut u32) -> Result<(), Stop> {
     let (mut depth, mut closer) = (0, 0);
     loop {
-        let (key, key_len) = if closer == b'}' { cursor.key()? } else { (0, 0) };
-        if closer == b'}' {
+        let (key, key_len) = if closer == b'}' {
+            let (key, key_len) = cursor.key()?;
             let last_byte = cursor.bytes[(key + key_len) as usize - 1];
             tape[*open as usize].names |= name_bit(key_len as usize, last_byte);
-        }
+            (key, key_len)
+        } else {
+            (0, 0)
+        };
         let first = cursor.peek();
         if tape.len() == Limit::VALUES {
             return Err(Stop::Past(Limit::Values));

@@ -134,8 +134,7 @@ impl Phrases {
     }
 
     fn end_from(&self, text: &[u8], start: usize) -> Option<usize> {
-        self.may_open(text, start)
-            .then(|| self.ends(text, start).find(|&end| !splits_word(text, end)))?
+        self.ends(text, start).find(|&end| !splits_word(text, end))
     }
 
     /// Each place at which one of them stands.

@@ -90,14 +90,13 @@ fn is_flag_of(listed: &str, program: &str, word: &str) -> bool {
 pub(super) fn glob(pattern: &str, word: &str) -> bool {
     pattern.as_bytes().split(|&byte| byte == b'|').any(|alternative| {
         let mut pieces = alternative.split(|&byte| byte == b'*');
-        let Some(mut rest) = pieces.next().and_then(|first| word.as_bytes().strip_prefix(first))
-        else {
+        let Some(rest) = pieces.next().and_then(|first| word.as_bytes().strip_prefix(first)) else {
             return false;
         };
         let Some(last) = pieces.next_back() else { return rest.is_empty() };
-        pieces.all(|piece| {
-            memmem::find(rest, piece).map(|at| rest = &rest[at + piece.len()..]).is_some()
-        }) && rest.ends_with(last)
+        pieces
+            .try_fold(rest, |rest, piece| Some(&rest[memmem::find(rest, piece)? + piece.len()..]))
+            .is_some_and(|rest| rest.ends_with(last))
     })
 }
 
